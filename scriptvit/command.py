@@ -1,0 +1,73 @@
+"""What the `scriptvit` and `ssaa` commands share. It imports nothing heavy, so that `--help` is quick."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from scriptvit.errors import InputError
+
+CheckpointOption = Annotated[Path | None, typer.Option(help="A .pt checkpoint. Default: the bundled one.")]
+StyleOption = Annotated[
+    list[Path] | None,
+    typer.Option(help="A folder of word images, or one image. Repeat it to name several. Default: an example."),
+]
+ReferencesOption = Annotated[int | None, typer.Option(help="How many style images to use. Default: 5 of a folder.")]
+DeviceOption = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:N or mps. Default: the fastest present.")]
+SeedOption = Annotated[int, typer.Option(min=0, help="Seeds every random choice.")]
+
+
+def new_app(description: str) -> typer.Typer:
+    app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.callback(help=description)(lambda: None)
+    return app
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Keep the garbage collector off the million objects that importing torch makes, now and at exit."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def refuse_inside_style(out_folder: Path, style: list[Path] | None) -> None:
+    if any(path.is_dir() and path.resolve() == out_folder.resolve() for path in style or ()):
+        raise InputError(f"Images written to {out_folder} would join its style next time: choose another --out.")
+
+
+def run(app: typer.Typer) -> None:
+    """Exit status: 0 done, 2 a wrong call or unusable input, 128 + the number of a signal that stopped it, 1 else."""
+    # oneDNN compiles a kernel for each shape of word; by default it forgets them faster than they recur.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16384")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "16384")
+    try:
+        status = app(sys.argv[1:] or ["--help"], standalone_mode=False)
+    except InputError as error:
+        status = _fail(str(error), 2)
+    except (typer.Abort, KeyboardInterrupt):
+        status = 128 + signal.SIGINT
+    except Exception as error:
+        if not hasattr(error, "format_message"):  # typer exports no name for the errors of its parser
+            raise
+        status = _fail(f"{error.format_message()} See --help.", 2)
+    sys.exit(status)
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    return status
+
+
+def printable(text: str) -> str:
+    """One line that cannot steer a terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

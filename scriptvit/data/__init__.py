@@ -1,0 +1,1 @@
+"""Transcribed words by known writers: what `--data` reads."""

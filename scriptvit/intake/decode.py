@@ -1,0 +1,93 @@
+"""Any image -> upright 8-bit grey."""
+
+import io
+import os
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+
+from scriptvit.errors import InputError
+from scriptvit.files import PathLike
+
+ImageSource = PathLike | bytes | Image.Image | np.ndarray
+MAX_PIXELS = 100_000_000
+FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF", "PPM")
+
+
+def decode(source: ImageSource, name: str) -> np.ndarray:
+    """-> uint8 (row, col), turned as its EXIF tag says. `name` is what messages call it."""
+    if isinstance(source, np.ndarray):
+        return _grey(_from_array(source, name))
+    if not isinstance(source, str | os.PathLike | bytes | Image.Image):
+        raise InputError(f"{name} is a {type(source).__name__}: give a path, a PIL image or a NumPy array.")
+    try:
+        if isinstance(source, Image.Image):
+            _check_size(source.width * source.height, name)
+            return _grey(ImageOps.exif_transpose(source))
+        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS) as image:
+            _check_size(image.width * image.height, name)
+            ImageOps.exif_transpose(image, in_place=True)
+            return _grey(image)
+    except InputError:
+        raise
+    except Image.DecompressionBombError:
+        raise _too_large(name) from None
+    except (FileNotFoundError, PermissionError) as error:
+        raise InputError(f"Cannot open {name} ({error.strerror}): check the path.") from error
+    except (OSError, SyntaxError, ValueError) as error:
+        raise InputError(f"{name} is broken or not an image: remove it, or save it again as PNG or JPEG.") from error
+
+
+def _too_large(name: str) -> InputError:
+    return InputError(f"{name} has over {MAX_PIXELS // 10**6} megapixels: crop it to the word, or scale it down.")
+
+
+def _check_size(pixels: int, name: str) -> None:
+    if pixels > MAX_PIXELS:
+        raise _too_large(name)
+
+
+def _from_array(array: np.ndarray, name: str) -> Image.Image:
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[..., 0]
+    shaped = array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4)
+    if not shaped or not array.size or array.dtype.kind not in "buif":
+        raise InputError(f"{name} is {array.dtype} {array.shape}: give numbers as (row, col) or (row, col, channel).")
+    _check_size(array.shape[0] * array.shape[1], name)
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} holds NaN or infinity: fill those pixels with the paper's value.")
+    return Image.fromarray(_eight_bits(array))
+
+
+def _eight_bits(values: np.ndarray) -> np.ndarray:
+    """Scale from the smallest usual range that holds the values: [0, 1], [-1, 1], or 8, 12 or 16 bits."""
+    if values.dtype == np.uint8:
+        return values
+    low, high = float(values.min()), float(values.max())
+    white = next((top for top in (1, 255, 4095, 65535) if high <= 1.1 * top), high)
+    black = -white if low < -0.1 * white else 0
+    return ((values.astype(np.float32) - black) * (255 / (white - black))).round().clip(0, 255).astype(np.uint8)
+
+
+def _grey(image: Image.Image) -> np.ndarray:
+    if image.mode.startswith(("I", "F")):
+        return _eight_bits(np.nan_to_num(np.asarray(image)))
+    if image.mode == "LAB":
+        return np.asarray(image.getchannel("L"))
+    if not image.has_transparency_data:
+        return np.asarray(image.convert("L"))
+    grey, alpha = (np.asarray(band) for band in image.convert("RGBA").convert("LA").split())
+    return _flatten(grey, alpha)
+
+
+def _flatten(grey: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    """Put paper behind the transparent pixels. What is opaque is either a cut-out of paper, or the ink itself."""
+    solid = alpha > alpha.max() // 2
+    if alpha.min() == 255 or not solid.any():
+        return grey if solid.any() else np.full_like(grey, 255)
+    shown = grey[solid]
+    _, _, width, height = cv2.boundingRect(solid.view(np.uint8))
+    is_paper = shown.size > 0.6 * width * height and np.ptp(shown) > 16
+    behind = float(np.median(shown)) if is_paper else 0.0 if shown.min() > 200 else 255.0
+    return (behind + (grey.astype(np.float32) - behind) * alpha / 255).round().astype(np.uint8)

@@ -1,0 +1,78 @@
+"""One image -> a word as the model sees it."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from math import ceil
+
+import cv2
+import numpy as np
+
+from scriptvit.errors import InputError
+from scriptvit.intake.decode import ImageSource, decode
+from scriptvit.intake.paper import Box, find_ink
+
+HEIGHT = 32
+CANVAS_WIDTH = 224
+WIDEST = 100  # times the writing's height
+
+
+@dataclass(frozen=True, eq=False)
+class Word:
+    """A clean word. `pixels` and `source` show the same ink, edge to edge, dark on white."""
+
+    name: str
+    pixels: np.ndarray  # uint8 (row, col), as the model sees it
+    source: np.ndarray  # uint8 (row, col), at the resolution of the user's image
+    top: int = 0  # where `source` lies in the user's upright image
+    left: int = 0
+
+    @property
+    def box(self) -> Box:
+        """(top, left, bottom, right) in the user's image; the last two exclusive."""
+        return self.top, self.left, self.top + self.source.shape[0], self.left + self.source.shape[1]
+
+    def to_source(self, row: float, col: float) -> tuple[float, float]:
+        """A position in `pixels` -> the same position in the user's image."""
+        rows, cols = np.divide(self.source.shape, self.pixels.shape)
+        return self.top + row * rows, self.left + col * cols
+
+    def split(self, limit: int) -> list["Word"]:
+        """Pieces at most `limit` wide, cut where there is least ink. Together they hold every column."""
+        width = self.pixels.shape[1]
+        if width <= limit:
+            return [self]
+        ink = np.convolve((255 - self.pixels).sum(0), [1, 2, 1], "same")
+        cuts = [0]
+        while (rest := width - cuts[-1]) > limit:
+            even = rest / ceil(rest / (0.9 * limit))
+            first, last = cuts[-1] + ceil(0.75 * even), cuts[-1] + min(limit, int(1.25 * even))
+            off_centre = np.abs(np.arange(first, last + 1) - cuts[-1] - even)
+            cuts.append(first + int((ink[first : last + 1] + off_centre).argmin()))
+        scale = self.source.shape[1] / width
+        return [
+            replace(
+                self,
+                name=f"{self.name} (part {number})",
+                pixels=self.pixels[:, start:end],
+                source=self.source[:, round(start * scale) : round(end * scale)],
+                left=self.left + round(start * scale),
+            )
+            for number, (start, end) in enumerate(pairwise([*cuts, width]), 1)
+        ]
+
+
+def rescale(image: np.ndarray, height: int, width: int) -> np.ndarray:
+    if image.shape == (height, width):
+        return image
+    return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA if height < len(image) else cv2.INTER_CUBIC)
+
+
+def read_word(source: ImageSource, name: str, height: int = HEIGHT) -> Word:
+    """Whiten the paper, crop to the ink and scale to `height`. The word keeps its full width."""
+    found = find_ink(decode(source, name))
+    if found is None:
+        raise InputError(f"{name} is blank: remove it, or give an image with a word on it.")
+    clean, (top, left, _, _) = found
+    if clean.shape[1] > WIDEST * clean.shape[0]:
+        raise InputError(f"The ink in {name} is over {WIDEST} times as wide as high: crop it to a few words.")
+    return Word(name, rescale(clean, height, max(1, round(clean.shape[1] * height / len(clean)))), clean, top, left)

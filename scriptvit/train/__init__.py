@@ -1,0 +1,1 @@
+"""Training the generator: critics, losses, recipes, batches and the loop."""

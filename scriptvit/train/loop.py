@@ -1,0 +1,147 @@
+"""The loop that takes any list of phases through a budget, and can stop and go on at any step."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from scriptvit.devices import mixed_precision
+from scriptvit.train.team import Team
+
+Losses = dict[str, Tensor]
+LOG_STEPS, SAVE_SECONDS = 25, 60
+
+
+class Diverged(RuntimeError):
+    """Training met a NaN or an infinity."""
+
+
+class Phase(nn.Module):
+    """A part of training. `forward(step, chooser)` returns losses, whose sum the optimisers lower."""
+
+    name: str
+    partial = False  # whether some steps leave some parameters without a gradient
+
+    def __init__(self, share: float) -> None:
+        super().__init__()
+        self.share, self.clip = share, 0.0
+        self.optimisers: list[torch.optim.Optimizer] = []
+
+    def begin(self, go_on: Callable[[], bool]) -> None:
+        """Take hold of the networks to train and make their optimisers. Long work gives up when not to `go_on`."""
+
+    def pace(self, step: int, progress: float) -> float:
+        """The factor on the learning rates."""
+        return 1.0
+
+    def after_step(self, step: int) -> None:
+        pass
+
+
+@dataclass
+class Position:
+    """How far a run has come. With the weights, it is all that a rerun needs."""
+
+    phase: int = 0
+    step: int = 0  # within the phase
+    phase_seconds: float = 0.0
+    steps: int = 0
+    seconds: float = 0.0
+    optimisers: list[dict[str, Any]] = field(default_factory=list)
+    log: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass
+class Loop:
+    phases: list[Phase]
+    team: Team
+    seed: int
+    steps: int  # the budget; 0 where it is `seconds`
+    seconds: float
+    mixed_precision: bool
+    at: Position
+    save: Callable[[bool], None]  # is told whether there is time for more than the checkpoint
+    show: Callable[[str, float], None]
+
+    def run(self) -> bool:
+        """Train until the budget is spent (True) or a signal comes (False). Either way the state is saved."""
+        while self.at.phase < len(self.phases):
+            if not self._run_phase(self.phases[self.at.phase]):
+                self.save(False)
+                return False
+            self.at.phase, self.at.step, self.at.phase_seconds, self.at.optimisers = self.at.phase + 1, 0, 0.0, []
+            self.save(True)
+        return True
+
+    def _progress(self, phase: Phase) -> float:
+        if not self.steps:
+            return self.at.phase_seconds / (phase.share * self.seconds)
+        earlier = sum(other.share for other in self.phases[: self.at.phase])
+        steps = round((earlier + phase.share) * self.steps) - round(earlier * self.steps)
+        return self.at.step / steps if steps else 1.0
+
+    def _run_phase(self, phase: Phase) -> bool:
+        at, team = self.at, self.team
+        began = time.monotonic()
+        phase.begin(lambda: not team.signalled)
+        rates = [optimiser.param_groups[0]["lr"] for optimiser in phase.optimisers]
+        for optimiser, state in zip(phase.optimisers, at.optimisers):
+            optimiser.load_state_dict(state)
+        module: nn.Module = phase.train()
+        if team.size > 1:
+            module = DistributedDataParallel(phase, find_unused_parameters=phase.partial)
+        clock, saved = (began if at.step == 0 else time.monotonic()), at.seconds
+        recent: dict[str, list[Tensor]] = {}
+        while True:
+            signalled, spent = team.most(team.signalled, (now := time.monotonic()) - clock)
+            clock, at.seconds, at.phase_seconds = now, at.seconds + spent, at.phase_seconds + spent
+            progress = self._progress(phase) if at.step or self.steps else 0.0
+            self.show(phase.name, sum(p.share for p in self.phases[: at.phase]) + phase.share * min(1, progress))
+            due = at.seconds - saved > SAVE_SECONDS
+            if signalled or due or progress >= 1 or at.step % LOG_STEPS == 0:
+                self._log(phase, recent)
+                at.optimisers = [optimiser.state_dict() for optimiser in phase.optimisers]
+            if signalled or progress >= 1:
+                team.signalled = int(signalled)
+                return not signalled
+            if due:
+                self.save(True)
+                saved = at.seconds
+            for optimiser, rate in zip(phase.optimisers, rates):
+                optimiser.param_groups[0]["lr"] = rate * phase.pace(at.step, progress)
+            for name, loss in self._step(phase, module).items():
+                recent.setdefault(name, []).append(loss.detach())
+
+    def _step(self, phase: Phase, module: nn.Module) -> Losses:
+        # Every step is seeded by its number, so a rerun needs no random state. All processes share `chooser`.
+        chooser = np.random.default_rng([self.seed, self.at.steps])
+        torch.manual_seed(int(chooser.integers(2**62)) + self.team.rank)
+        with mixed_precision(self.team.device, self.mixed_precision):
+            losses = module(self.at.step, chooser)
+        torch.stack([loss.float() for loss in losses.values()]).sum().backward()
+        for optimiser in phase.optimisers:
+            if phase.clip:
+                nn.utils.clip_grad_norm_(optimiser.param_groups[0]["params"], phase.clip, foreach=True)
+            optimiser.step()
+            optimiser.zero_grad()
+        phase.after_step(self.at.step)
+        self.at.step, self.at.steps = self.at.step + 1, self.at.steps + 1
+        return losses
+
+    def _log(self, phase: Phase, recent: dict[str, list[Tensor]]) -> None:
+        """Record the mean losses since the last record. It comes before every save, so no NaN is ever saved."""
+        means = {name: round(float(torch.stack(values).float().mean()), 4) for name, values in recent.items()}
+        recent.clear()
+        weights = torch.stack([values.sum().float() for values in (*phase.parameters(), *phase.buffers())]).sum()
+        if self.team.most(float(not np.isfinite([float(weights.detach()), *means.values()]).all()))[0]:
+            raise Diverged(
+                f"Training met a NaN by step {self.at.steps}; the last good state is kept."
+                " Start a new run with --init from its model.pt and a lower rate."
+            )
+        if means:
+            self.at.log.append({"phase": phase.name, "step": self.at.steps, "seconds": round(self.at.seconds, 1)} | means)

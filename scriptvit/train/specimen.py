@@ -1,0 +1,36 @@
+"""A specimen sheet: for each writer a row of references and, past a bar, what the generator makes of them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
+
+from scriptvit.alphabet import Symbols
+from scriptvit.data.corpus import Corpus
+from scriptvit.intake import CANVAS_WIDTH, HEIGHT
+from scriptvit.layout.line import set_line
+from scriptvit.model.generator import Generator
+from scriptvit.model.running import encode_words, write_words
+
+PANGRAM = "The quick scholar jumps over 1984 lazy foxes"
+WRITERS = 14
+
+
+def specimen_texts(generator: Generator, corpus: Corpus) -> list[Symbols]:
+    """A pangram if the model can write it, or else texts from the data."""
+    if set(PANGRAM) - {" "} <= set(generator.alphabet.symbols):
+        return generator.alphabet.words(PANGRAM)
+    return [text[:12] for text in corpus.texts[:: max(1, len(corpus) // 6)][:6]]
+
+
+def specimen_sheet(generator: Generator, corpus: Corpus, texts: Sequence[Symbols]) -> Image.Image:
+    writers = list(corpus.groups(corpus.writers).values())
+    lines = []
+    for words in writers[:: max(1, len(writers) // WRITERS)][:WRITERS]:
+        usual = words[np.abs(corpus.widths[words] - 100).argsort(kind="stable")[:5]]
+        references = [corpus.pixels(word)[:, :CANVAS_WIDTH] for word in usual]
+        written = write_words(generator, encode_words(generator, references), texts)
+        lines.append(set_line([*references, np.zeros((HEIGHT, 2), np.uint8), *written]))
+    widest = max(line.shape[1] for line in lines)
+    padded = [np.pad(line, ((4, 4), (4, 4 + widest - line.shape[1])), constant_values=255) for line in lines]
+    return Image.fromarray(np.vstack(padded))

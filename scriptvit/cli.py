@@ -15,6 +15,7 @@ from scriptvit.command import (
     StyleOption,
     importing,
     new_app,
+    print_table,
     printable,
     refuse_inside_style,
     run,
@@ -83,6 +84,38 @@ def train(
         raise SystemExit(f"Error: {error}") from error
     except KeyboardInterrupt as stop:
         raise typer.Exit(128 + (stop.args[0] if stop.args else signal.SIGINT)) from stop
+
+
+@app.command()
+def evaluate(
+    data: DataOption,
+    checkpoint: CheckpointOption = None,
+    generated: Annotated[Path | None, typer.Option(help="Score this folder of another generator's words.")] = None,
+    out: Annotated[Path | None, typer.Option(help="A JSON file to write.")] = None,
+    only: Annotated[list[str] | None, typer.Option(help="fid (with KID), hwd, cer or style. Repeatable.")] = None,
+    inception: Annotated[Path | None, typer.Option(help="pytorch-fid's Inception weights.")] = None,
+    vgg: Annotated[Path | None, typer.Option(help="The HWD toolkit's VGG16 weights.")] = None,
+    reader: Annotated[str | None, typer.Option(help="TrOCR, by name or folder; or 'bundled'.")] = None,
+    cache: Annotated[Path | None, typer.Option(help="A folder that keeps the backbones' outputs for reruns.")] = None,
+    seed: SeedOption = 0,
+    device: DeviceOption = None,
+) -> None:
+    """Score a generator against real words that it has not seen."""
+    if checkpoint and generated:
+        raise InputError("There are two things to score: give --checkpoint or --generated.")
+    with importing():
+        from scriptvit.metrics import evaluation
+        from scriptvit.metrics.backbones import Backbones
+
+    if out:
+        evaluation.FORMAT.check_free(out, [])
+    backbones = Backbones(inception, vgg, reader, cache, device)
+    scores = evaluation.evaluate(data, checkpoint, generated, only or evaluation.GROUPS, backbones, seed, quiet=False)
+    print_table(scores.rows())
+    print(*map(printable, scores.notes), sep="\n")
+    if out:
+        scores.save(out)
+        print(printable(f"Wrote {out}"))
 
 
 def main() -> None:

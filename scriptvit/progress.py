@@ -45,7 +45,9 @@ class Reporter:
         self.bars.update(self._task, description=label, completed=done)
         if self.bars.disable and now - self._said > LINE_SECONDS and done > self._first[1]:
             self._said = now
-            self.say(f"{label}: {done:.0%}, {(now - self._first[0]) * (1 - done) / (done - self._first[1]) / 60:.1f} min left")
+            self.say(
+                f"{label}: {done:.0%}, {(now - self._first[0]) * (1 - done) / (done - self._first[1]) / 60:.1f} min left"
+            )
 
     def track(self, items: Iterable[T], label: str) -> Iterator[T]:
         """Show a bar of its own for as long as `items` last."""

@@ -55,10 +55,8 @@ class Hand:
 
     @classmethod
     def of(cls, ink: np.ndarray) -> "Hand":
-        crossings = np.convolve(np.abs(np.diff(ink, axis=1)).sum(1) + ink.sum(1) / 2, np.ones(3), "same")
-        body = np.flatnonzero(crossings > 0.58 * crossings.max())
-        lean = np.tan(np.radians(np.nan_to_num(traits.slant(ink))))
-        return cls(lean, traits.thickness(ink), traits.darkness(ink), body[-1] + 1.0, max(8.0, np.ptp(body) + 1.0))
+        (top, baseline), lean = traits.body_rows(ink), np.tan(np.radians(np.nan_to_num(traits.slant(ink))))
+        return cls(lean, traits.thickness(ink), traits.darkness(ink), baseline, max(8, baseline - top))
 
     def draw(self, points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         """Ink of this `shape`, with the pen set down at every one of `points` (row, col)."""
@@ -87,9 +85,14 @@ def centre_lines(font_file: str) -> dict[str, np.ndarray]:
 def glyph(points: np.ndarray, hand: Hand, rows: int) -> np.ndarray:
     up, right = (points * min(hand.x_height, 17) * rng.uniform(0.9, 1.15, 2)).T
     phases = rng.uniform(0, 7, 2)
-    up, right = up + 0.5 * np.sin(right / 4 + phases[0]), right + 0.5 * np.sin(up / 4 + phases[1]) + 0.7 * hand.lean * up
+    up, right = (
+        up + 0.5 * np.sin(right / 4 + phases[0]),
+        right + 0.5 * np.sin(up / 4 + phases[1]) + 0.7 * hand.lean * up,
+    )
     right += 1.5 + hand.thickness / 2 - right.min()
-    return hand.draw(np.stack([MARGIN + hand.baseline - up, right], 1), (rows, int(right.max() + 2.5 + hand.thickness / 2)))
+    return hand.draw(
+        np.stack([MARGIN + hand.baseline - up, right], 1), (rows, int(right.max() + 2.5 + hand.thickness / 2))
+    )
 
 
 def with_glyphs(ink: np.ndarray, text: str, hand: Hand, font: dict[str, np.ndarray]) -> tuple[np.ndarray, str]:

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +9,8 @@ from pathlib import Path
 from scriptvit.errors import InputError
 from scriptvit.files import PathLike, read_text
 from scriptvit.intake import image_files
+from scriptvit.intake.transcriptions import listed_name, read_transcriptions, texts_of
 
-TRANSCRIPTIONS = "transcriptions.json"
 COLUMNS = {
     "image": ("image", "path", "file", "filename", "file_name", "image_path"),
     "text": ("text", "transcription", "label", "word"),
@@ -89,7 +88,9 @@ def _table(path: Path) -> Iterator[Row]:
     lines = io.StringIO(content, newline="")
     # The header is the first line that names the three columns, and the separator is the one under which it does.
     for start, line in zip(range(1, 21), lines):  # noqa: B007
-        headers = {mark: next(csv.reader([line[:10000]], delimiter=mark, skipinitialspace=True), []) for mark in ",\t;|"}
+        headers = {
+            mark: next(csv.reader([line[:10000]], delimiter=mark, skipinitialspace=True), []) for mark in ",\t;|"
+        }
         if mark := next((m for m, cells in headers.items() if COLUMNS.keys() <= _find_columns(cells).keys()), None):
             break
     else:
@@ -117,27 +118,16 @@ def _cells(line: str, mark: str) -> list[str]:
 def _folders(root: Path) -> Iterator[Row]:
     """`root/<writer>/<image>`, or one writer's folder. The texts lie in `root`, in a writer's folder, or above it."""
     folders = [p for p in sorted(root.iterdir()) if p.is_dir() and p.name[0] != "." and p.name != "__MACOSX"]
-    texts = _transcriptions(root)
+    images = {listed_name(str(p.relative_to(root))): p for folder in (root, *folders) for p in image_files(folder)}
+    texts = read_transcriptions(root)
     if not texts and not folders:
-        here = root.resolve()
-        texts = {root / p.name: text for p, text in _transcriptions(here.parent).items() if p.parent == here}
+        texts = dict(zip(images, texts_of(list(images.values()))))
     for folder in folders:
-        texts |= _transcriptions(folder)
-    for image in sorted({*texts, *(image for folder in (root, *folders) for image in image_files(folder))}):
-        parts = image.relative_to(root).parts if image.is_relative_to(root) else image.parts[-2:]
-        yield Row("/".join(parts), image, texts.get(image, ""), parts[0] if len(parts) > 1 else root.resolve().name)
-
-
-def _transcriptions(folder: Path) -> dict[Path, str]:
-    if not (path := folder / TRANSCRIPTIONS).is_file():
-        return {}
-    try:
-        listed = json.loads(read_text(path), parse_int=str, parse_float=str)
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path} line {error.lineno} is not JSON ({error.msg}): correct it.") from error
-    if not isinstance(listed, dict) or not all(isinstance(text, str | None) for text in listed.values()):
-        raise InputError(f'{path} has another shape: write it as {{"writer/image.png": "text"}}.')
-    return {_beside(folder, name): text or "" for name, text in listed.items()}
+        texts |= {listed_name(f"{folder.name}/{name}"): text for name, text in read_transcriptions(folder).items()}
+    for name in sorted({*texts, *images}):
+        parts = Path(name).parts[-2:] if Path(name).is_absolute() else Path(name).parts
+        writer = parts[0] if len(parts) > 1 else root.resolve().name
+        yield Row(name, images.get(name, root / name), texts.get(name, ""), writer)
 
 
 def _iam(root: Path, listing: Path) -> Iterator[Row]:

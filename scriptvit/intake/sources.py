@@ -1,7 +1,7 @@
 """Whatever a user calls a style -> the words that the model is shown."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from heapq import nsmallest
@@ -13,6 +13,7 @@ from PIL import Image
 
 from scriptvit.errors import InputError
 from scriptvit.intake.decode import ImageSource
+from scriptvit.intake.transcriptions import texts_of
 from scriptvit.intake.word import CANVAS_WIDTH, HEIGHT, Word, read_word
 from scriptvit.weights import EXAMPLE_STYLE
 
@@ -51,13 +52,19 @@ def stroke_count(word: Word) -> float:
 
 
 def read_style(
-    style: StyleSource, references: int | None = None, height: int = HEIGHT, width: int = CANVAS_WIDTH
+    style: StyleSource,
+    references: int | None = None,
+    height: int = HEIGHT,
+    width: int = CANVAS_WIDTH,
+    texts: Sequence[str] | None = (),
 ) -> Choice:
     """Read a folder, a file, or several paths, PIL images or arrays. `None` is the bundled example.
 
     Of more than `references` images, those with most strokes are used, in their given order; a tie goes to the
     earlier. By default that is five from a folder, and every image that is given by itself. Words wider than
     `width` are then split, so there may be more words than images.
+
+    `texts` says what each image says. With `None`, files are looked up in a `transcriptions.json` beside or above them.
     """
     if isinstance(style, Choice):
         return style
@@ -65,8 +72,14 @@ def read_style(
         raise InputError(f"references is {references}: ask for at least 1.")
     sources, from_folder = _gather(EXAMPLE_STYLE if style is None else style)
     count = references or (REFERENCES if from_folder else len(sources))
+    if texts and len(texts) != len(sources):
+        raise InputError(f"There are {len(texts)} transcriptions for {len(sources)} images: give one for each.")
     ranked = nsmallest(count, enumerate(_read_all(sources, height)), key=lambda pair: -stroke_count(pair[1]))
-    chosen = [word for _, word in sorted(ranked, key=lambda pair: pair[0])]
+    known = dict(enumerate(texts or ()))
+    if texts is None:
+        files = {number: source for number, _ in ranked if isinstance(source := sources[number], Path)}
+        known = dict(zip(files, texts_of(list(files.values()))))
+    chosen = [replace(word, text=known.get(n, word.text)) for n, word in sorted(ranked, key=lambda pair: pair[0])]
     words = tuple(piece for word in chosen for piece in word.split(width) if piece.pixels.min() < 255)
     if len(words) > MOST_SHOWN:
         raise InputError(f"The style has {len(words)} words and the limit is {MOST_SHOWN}: ask for fewer references.")

@@ -7,6 +7,7 @@ from math import ceil
 import cv2
 import numpy as np
 
+from scriptvit.alphabet import to_symbols
 from scriptvit.errors import InputError
 from scriptvit.intake.decode import ImageSource, decode
 from scriptvit.intake.paper import Box, find_ink
@@ -25,6 +26,8 @@ class Word:
     source: np.ndarray  # uint8 (row, col), at the resolution of the user's image
     top: int = 0  # where `source` lies in the user's upright image
     left: int = 0
+    text: str = ""  # what the user's image says, if that is known
+    span: tuple[float, float] = (0.0, 1.0)  # the part of that image's writing which this is, from left to right
 
     @property
     def box(self) -> Box:
@@ -35,6 +38,12 @@ class Word:
         """A position in `pixels` -> the same position in the user's image."""
         rows, cols = np.divide(self.source.shape, self.pixels.shape)
         return self.top + row * rows, self.left + col * cols
+
+    def symbols_at(self, cols: np.ndarray, named: bool = False) -> np.ndarray:
+        """The symbol at each of these columns of `pixels`, if the text divides the word evenly; else empty strings."""
+        symbols = np.array(to_symbols(self.text, named) or [""], object)
+        along = np.interp(cols, [0, self.pixels.shape[1]], self.span)
+        return symbols[np.minimum(len(symbols) - 1, (along * len(symbols)).astype(int))]
 
     def split(self, limit: int) -> list["Word"]:
         """Pieces at most `limit` wide, cut where there is least ink. Together they hold every column."""
@@ -56,6 +65,7 @@ class Word:
                 pixels=self.pixels[:, start:end],
                 source=self.source[:, round(start * scale) : round(end * scale)],
                 left=self.left + round(start * scale),
+                span=tuple(np.interp([start, end], [0, width], self.span).tolist()),
             )
             for number, (start, end) in enumerate(pairwise([*cuts, width]), 1)
         ]

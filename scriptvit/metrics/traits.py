@@ -48,8 +48,17 @@ def thickness(ink: np.ndarray) -> float:
     return float(2 * solid.sum() / max(np.hypot(*gradients(solid)).sum(), 1e-3))
 
 
+def body_rows(ink: np.ndarray) -> tuple[int, int]:
+    """The first row of the small letters' bodies and the row under them, in a word about 32 px high."""
+    busy = np.convolve(np.abs(np.diff(ink, axis=1)).sum(1) + ink.sum(1) / 2, np.ones(3), "same")
+    body = np.flatnonzero(busy >= 0.58 * busy.max())
+    return int(body[0]), int(body[-1]) + 1
+
+
 def hand_traits(words: Sequence[np.ndarray], symbols: int) -> dict[str, float]:
     """The traits of one writer's uint8 words, which hold this many `symbols`. Width is in pixels a symbol."""
     inks = [as_ink(word) for word in words]
-    measured = {trait.__name__: float(np.nanmean([trait(ink) for ink in inks])) for trait in (slant, thickness, darkness)}
-    return measured | {"width": sum(word.shape[1] for word in words) / symbols}
+    measured = {
+        trait.__name__: float(np.nanmean([trait(ink) for ink in inks])) for trait in (slant, thickness, darkness)
+    }
+    return measured | {"width": sum(word.shape[1] for word in words) / (symbols or np.nan)}

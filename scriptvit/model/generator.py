@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from scriptvit.alphabet import Alphabet, Symbols
@@ -37,15 +38,29 @@ class Generator(nn.Module):
     def cross_attention(self) -> list[nn.MultiheadAttention]:
         return [layer.multihead_attn for layer in self.fusion.layers]  # type: ignore[misc]
 
+    @property
+    def self_attention(self) -> list[nn.MultiheadAttention]:
+        return [layer.self_attn for layer in self.fusion.layers]  # type: ignore[misc]
+
     def encode(self, ink: Tensor) -> tuple[Tensor, Tensor]:
         """Ink (image, row, col) -> memory (image, patch, width), and which patches are in it (image, patch)."""
+        keep, patches, places, bias = self._shown(ink)
+        tokens = self.style_encoder(patches, places, bias)
+        memory = tokens.new_zeros(*keep.shape, tokens.shape[2])
+        return memory.scatter(1, places[..., None].expand_as(tokens), tokens), keep
+
+    def patch_attention(self, ink: Tensor) -> Tensor:
+        """Ink (image, row, col) -> the ViT's attention (layer, image, patch, patch read), averaged over heads."""
+        keep, patches, places, bias = self._shown(ink)
+        spread = F.one_hot(places, keep.shape[1]).to(ink.dtype)
+        return spread.mT @ self.style_encoder.attention(patches, places, bias) @ spread
+
+    def _shown(self, ink: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor | None]:
+        """-> which patches count, and the style encoder's arguments."""
         patches = to_patches(ink, self.patch)
         keep = inked(patches) if self.config.drop_blank else patches.new_ones(patches.shape[:2], dtype=torch.bool)
         places = kept_first(keep)
-        bias = as_bias(keep.gather(1, places)) if self.config.drop_blank else None
-        tokens = self.style_encoder(take(patches, places), places, bias)
-        memory = tokens.new_zeros(*keep.shape, tokens.shape[2])
-        return memory.scatter(1, places[..., None].expand_as(tokens), tokens), keep
+        return keep, take(patches, places), places, as_bias(keep.gather(1, places)) if self.config.drop_blank else None
 
     def decode(self, memory: Tensor, bias: Tensor, texts: Sequence[Symbols]) -> tuple[Tensor, Tensor]:
         """Write words of one length: -> ink (word, row, col) at 16 px a symbol, and natural widths (word, symbol).

@@ -36,5 +36,17 @@ class HandwritingModel(Protocol):
         """
 
 
+@runtime_checkable
+class ShowsMixing(Protocol):
+    """What `rollout` needs besides: how symbols read each other, and how an image's patches do."""
+
+    @property
+    def self_attention(self) -> Sequence[nn.MultiheadAttention]:
+        """The layer before each of `cross_attention`, in which symbols read each other."""
+
+    def patch_attention(self, ink: Tensor) -> Tensor:
+        """Ink (image, row, col) -> the encoder's attention (layer, image, patch, patch read), averaged over heads."""
+
+
 def device_of(model: HandwritingModel) -> torch.device:
     return model.cross_attention[0].out_proj.weight.device

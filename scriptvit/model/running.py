@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from scriptvit.alphabet import Symbols
+from scriptvit.errors import InputError
 from scriptvit.model.protocol import HandwritingModel, device_of
 from scriptvit.model.stretch import finish
 from scriptvit.model.style import on_canvas
@@ -15,13 +17,24 @@ from scriptvit.model.style import on_canvas
 SYMBOLS_AT_ONCE = 64
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Style:
     """The style memory, and where each of its tokens came from."""
 
-    memory: Tensor  # (token, width)
-    places: Tensor  # (token,) positions in the flattened `shape`
-    shape: tuple[int, int, int]  # (image, row, col)
+    ink: Tensor  # (image, row, col), in pixels
+    tokens: Tensor  # (image, patch, width)
+    keep: Tensor  # bool (image, patch): the tokens that are in the memory
+    shape: tuple[int, int, int]  # (image, row, col), in patches
+
+    @cached_property
+    def places(self) -> Tensor:
+        """(token,) each memory token's position in the flattened `shape`."""
+        return self.keep.flatten().nonzero()[:, 0]
+
+    @cached_property
+    def memory(self) -> Tensor:
+        """(token, width)"""
+        return self.tokens.flatten(0, 1)[self.places]
 
     def shared_by(self, words: int) -> tuple[Tensor, Tensor]:
         """The memory and the bias that `decode` takes for this many words."""
@@ -29,11 +42,19 @@ class Style:
 
 
 @torch.no_grad()
-def encode_words(model: HandwritingModel, words: Sequence[np.ndarray]) -> Style:
-    memory, keep = model.encode(on_canvas(words, model.canvas).to(device_of(model)))
-    places = keep.flatten().nonzero()[:, 0]
+def encode_ink(model: HandwritingModel, ink: Tensor) -> Style:
     grid = model.canvas[0] // model.patch[0], model.canvas[1] // model.patch[1]
-    return Style(memory.flatten(0, 1)[places], places, (len(words), *grid))
+    tokens, keep = model.encode(ink)
+    if keep.shape != (len(ink), grid[0] * grid[1]) or tokens.shape[:2] != keep.shape:
+        raise InputError(
+            f"The model's encode gave shapes {tuple(tokens.shape)} and {tuple(keep.shape)}: its canvas and patch ask"
+            f" for {grid[0] * grid[1]} tokens for each of {len(ink)} images."
+        )
+    return Style(ink, tokens, keep, (len(ink), *grid))
+
+
+def encode_words(model: HandwritingModel, words: Sequence[np.ndarray]) -> Style:
+    return encode_ink(model, on_canvas(words, model.canvas).to(device_of(model)))
 
 
 def same_length_batches(texts: Sequence[Symbols]) -> Iterator[list[int]]:

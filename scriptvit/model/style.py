@@ -67,11 +67,25 @@ class StyleEncoder(nn.Module):
 
         `bias` (image, token) is added to every attention score that reads that token.
         """
+        tokens, mask = self._embed(patches, places, bias)
+        for block in self.vit.blocks:
+            tokens = block(tokens, attn_mask=mask)
+        return self.norm(self.project(self.vit.norm(tokens[:, 1:])))
+
+    def attention(self, patches: Tensor, places: Tensor, bias: Tensor | None) -> Tensor:
+        """-> (layer, image, token, token read), averaged over heads. What the class token gets is left out."""
+        (tokens, mask), found = self._embed(patches, places, bias), []
+        for block in self.vit.blocks:
+            projected = block.attn.qkv(block.norm1(tokens)).unflatten(2, (3, block.attn.num_heads, -1))
+            query, key, _ = projected.permute(2, 0, 3, 1, 4)
+            scores = block.attn.scale * query @ key.mT
+            found.append((scores if mask is None else scores + mask).softmax(3).mean(1)[:, 1:, 1:])
+            tokens = block(tokens, attn_mask=mask)
+        return torch.stack(found)
+
+    def _embed(self, patches: Tensor, places: Tensor, bias: Tensor | None) -> tuple[Tensor, Tensor | None]:
         vit, embed = self.vit, self.vit.patch_embed.proj
         tokens = F.linear(1 - 2 * patches, embed.weight.flatten(1), embed.bias)
         tokens = tokens + F.embedding(places + 1, vit.pos_embed[0])
         tokens = torch.cat([(vit.cls_token + vit.pos_embed[:, :1]).expand(len(tokens), -1, -1), tokens], 1)
-        mask = None if bias is None else F.pad(bias, (1, 0))[:, None, None]
-        for block in vit.blocks:
-            tokens = block(tokens, attn_mask=mask)
-        return self.norm(self.project(vit.norm(tokens[:, 1:])))
+        return tokens, None if bias is None else F.pad(bias, (1, 0))[:, None, None]

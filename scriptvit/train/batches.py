@@ -52,7 +52,9 @@ class References:
 
 
 class Batches:
-    def __init__(self, corpus: Corpus, alphabet: Alphabet, config: Config, recipe: Recipe, device: torch.device) -> None:
+    def __init__(
+        self, corpus: Corpus, alphabet: Alphabet, config: Config, recipe: Recipe, device: torch.device
+    ) -> None:
         self.config, self.recipe, self.device, self.symbols = config, recipe, device, len(alphabet)
         self.writer_names, writers = np.unique(corpus.writers, return_inverse=True)
         lengths = np.array([len(text) for text in corpus.texts])
@@ -96,7 +98,9 @@ class Batches:
         bucket = self.buckets[chooser.choice(len(self.buckets), p=self.chances)]
         if self.recipe.staged:
             size = max(2, min(size, size * USUAL_LENGTH // bucket.length))
-        which = bucket.members[torch.searchsorted(bucket.cumulative, self.rand(size)).clamp(max=len(bucket.members) - 1)]
+        which = bucket.members[
+            torch.searchsorted(bucket.cumulative, self.rand(size)).clamp(max=len(bucket.members) - 1)
+        ]
         ink, width = self.cut(which, bucket.cols), self.widths[which].float()
         distortion = torch.zeros(size, DISTORTIONS, device=self.device)
         if self.recipe.augment:
@@ -143,7 +147,9 @@ class Batches:
         """Lose patches and whole references at random, so that erased ink is nothing new to the model."""
         keep = keep.view(words, self.recipe.references, -1)
         keep = keep & (self.rand(*keep.shape) >= 0.7 * self.rand(words, 1, 1) * (self.rand(words, 1, 1) < 0.15))
-        keep[:, :-1] &= self.rand(words, keep.shape[1] - 1, 1) >= self.rand(words, 1, 1) * (self.rand(words, 1, 1) < 0.12)
+        keep[:, :-1] &= self.rand(words, keep.shape[1] - 1, 1) >= self.rand(words, 1, 1) * (
+            self.rand(words, 1, 1) < 0.12
+        )
         keep[:, -1, 0] = True
         return keep.flatten(0, 1)
 
@@ -151,7 +157,9 @@ class Batches:
         """Texts that nobody wrote: a third of the symbols are replaced, some of them by rare ones."""
         common = self.common[torch.randint_like(text, len(self.common))].long()
         chance = self.rand(*text.shape)
-        return torch.where(chance < 0.06, torch.randint_like(text, self.symbols), torch.where(chance < 0.33, common, text))
+        return torch.where(
+            chance < 0.06, torch.randint_like(text, self.symbols), torch.where(chance < 0.33, common, text)
+        )
 
 
 def _draw_weights(corpus: Corpus, recipe: Recipe) -> np.ndarray:

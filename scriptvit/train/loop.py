@@ -144,4 +144,6 @@ class Loop:
                 " Start a new run with --init from its model.pt and a lower rate."
             )
         if means:
-            self.at.log.append({"phase": phase.name, "step": self.at.steps, "seconds": round(self.at.seconds, 1)} | means)
+            self.at.log.append(
+                {"phase": phase.name, "step": self.at.steps, "seconds": round(self.at.seconds, 1)} | means
+            )

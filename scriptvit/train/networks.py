@@ -61,7 +61,9 @@ class Networks(nn.Module):
         for head, owner, key in (self.classifier.head, "classifier", "head"), (self.probe.writer, "probe", "writer"):
             for part, values in head.named_parameters():
                 for number, name in enumerate(self.writers, DISTORTIONS):
-                    values[number] = start.critics[owner][f"{key}.{part}"][DISTORTIONS + old[name]] if name in old else 0
+                    values[number] = (
+                        start.critics[owner][f"{key}.{part}"][DISTORTIONS + old[name]] if name in old else 0
+                    )
         _compose_accents(self.generator.content_encoder.symbols.weight, alphabet, known, 0.6)
         _compose_accents(self.recogniser.head.weight[1:], alphabet, known, 0.3)
         self.recogniser.head.bias[1 + known :] = self.recogniser.head.bias[1 : 1 + known].min() - 1

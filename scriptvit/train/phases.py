@@ -161,57 +161,55 @@ class Writing(GeneratorPhase):
         real = batches.words(chooser, recipe.batch)
         shown = batches.references(real, recipe.echo)
         words, _, cols = real.ink.shape
-        paired = words - int(recipe.unseen * words)  # the rest are given a text that nobody wrote
-        text = torch.cat([real.text[:paired], batches.misspelt(real.text[paired:])])
         memory, keep = _remember(generator.style_encoder, shown, words)
-        start = (24 * (2 * batches.rand(words, 1) - 1)).clamp(min=0).long()
-        fused, attention = generator.fusion(generator.content_encoder(text, start), memory, as_bias(keep), True)
+        probed = _probe_losses(self.probe, memory, keep, shown, real)
+        # The first few styles are used again, for a text that nobody wrote.
+        hand = torch.arange(words + int(recipe.unseen * words), device=memory.device) % words
+        text = torch.cat([real.text, batches.misspelt(real.text[hand[words:]])])
+        start = (24 * (2 * batches.rand(len(hand), 1) - 1)).clamp(min=0).long()
+        queries = generator.content_encoder(text, start)
+        fused, attention = generator.fusion(queries, memory[hand], as_bias(keep[hand]), need_weights=True)
         guessed = generator.widths(fused)
-        total = real.widths.sum(1, keepdim=True)
-        fitted = (guessed * total / guessed.sum(1, keepdim=True)).detach()
-        widths = torch.cat([real.widths[:paired], fitted[paired:]])
-        drawn = generator.draw(fused, widths)
-        fake = stretch(_clamped(drawn), widths, cols)
-        fake = _clamped(fake)
+        too_wide = guessed.sum(1, keepdim=True) / real.widths[hand].sum(1, keepdim=True)
+        widths = torch.cat([real.widths, (guessed / too_wide).detach()[words:]])
+        fake = _clamped(stretch(_clamped(generator.draw(fused, widths)), widths, cols))
 
         (read, read_features), (named, hand_features) = (critic(fake) for critic in self.frozen)
         with torch.no_grad():
             (real_read, real_read_features), (_, real_hand_features) = (critic(real.ink) for critic in self.frozen)
-        features = [read_features[2], hand_features[2]]
-        real_features = [real_read_features[2], real_hand_features[2]]
-        style, judged = _pooled(memory, keep).detach(), losses.within(widths, cols // 8, 8)
-        symbols, real_symbols = _symbol_at(text, widths, cols), _symbol_at(real.text, real.widths, cols)
+        features, real_features = [read_features[2], hand_features[2]], [real_read_features[2], real_hand_features[2]]
+        style, symbols = _pooled(memory, keep).detach(), _symbol_at(text, widths, cols)
         both = self.discriminator(
             torch.cat([real.ink, fake.detach()]),
             [torch.cat([a, b.detach()]) for a, b in zip(real_features, features)],
-            style.repeat(2, 1),
-            torch.cat([real_symbols, symbols]),
+            torch.cat([style, style[hand]]),
+            torch.cat([symbols[:words], symbols]),
         )
-        verdicts = self.judge_without_learning(fake, features, style, symbols)
-
-        frames, pairs = losses.within(widths, cols // FRAME, FRAME), slice(paired)
-        # A word need be no easier to read than its writer made it.
-        too_hard = F.relu(losses.reading_loss(read, text) - losses.reading_loss(real_read, real.text)).mean()
-        texture = losses.texture_distance(
-            [f[pairs] for f in (*hand_features[:3], *read_features[:2])],
-            [f[pairs] for f in (*real_hand_features[:3], *real_read_features[:2])],
-        )
-        shape = [losses.shape_distance(a[pairs], b[pairs], frames[pairs]) for a, b in zip(features, real_features)]
-        copied = losses.within(widths, cols // 2, 2) & shown.echo[:, None]
-        off = (guessed / real.widths).log()[pairs].abs().mean() + (guessed.sum(1) / total[:, 0]).log()[pairs].abs().mean()
-        same = (text[..., None] == shown.symbols.view(words, 1, -1)) & keep[:, None]
         real_verdicts, fake_verdicts = [v[:words] for v in both], [v[words:] for v in both]
+        verdicts = self.judge_without_learning(fake, features, style[hand], symbols)
+
+        judged, frames = (losses.within(widths, cols // step, step) for step in (8, FRAME))
+        # A word need be no easier to read than its writer made it.
+        too_hard = F.relu(losses.reading_loss(read, text) - losses.reading_loss(real_read, real.text)[hand]).mean()
+        texture = losses.texture_distance(
+            [feature[:words] for feature in (*hand_features[:3], *read_features[:2])],
+            [*real_hand_features[:3], *real_read_features[:2]],
+        )
+        shape = [losses.shape_distance(a[:words], b, frames[:words]) for a, b in zip(features, real_features)]
+        copied = losses.within(real.widths, cols // 2, 2) & shown.echo[:, None]
+        off = (guessed[:words] / real.widths).log().abs().mean() + too_wide[:words].log().abs().mean()
+        same = (text[..., None] == shown.symbols.view(words, 1, -1)[hand]) & keep[hand, None]
         return {
-            "discriminator": losses.discriminator_hinge(real_verdicts, judged, fake_verdicts, judged),
+            "discriminator": losses.discriminator_hinge(real_verdicts, judged[:words], fake_verdicts, judged),
             "adversarial": recipe.adversarial * losses.generator_hinge(verdicts, judged),
             "ctc": recipe.ctc * too_hard,
-            "writer": recipe.writer * losses.writer_loss(named, frames, real.writer, real.distortion),
-            "texture": recipe.texture * (texture + losses.ink_distance(fake[pairs], real.ink[pairs]) / 4),
+            "writer": recipe.writer * losses.writer_loss(named, frames, real.writer[hand], real.distortion[hand]),
+            "texture": recipe.texture * (texture + losses.ink_distance(fake[:words], real.ink) / 4),
             "shape": recipe.shape * (shape[0] + shape[1]) / 2,
-            "pixels": recipe.pixels * losses.pixel_distance(fake[pairs], real.ink[pairs], copied[pairs]),
+            "pixels": recipe.pixels * losses.pixel_distance(fake[:words], real.ink, copied),
             "width": recipe.width * off / 2,
             "lookup": recipe.lookup * torch.stack([losses.lookup_loss(a, same) for a in attention[1:]]).mean(),
-            **{name: recipe.probe * loss for name, loss in _probe_losses(self.probe, memory, keep, shown, real).items()},
+            **{name: recipe.probe * loss for name, loss in probed.items()},
         }
 
 

@@ -25,7 +25,7 @@ class Recipe:
     critics_share: float = 0.25
     encoder_share: float = 0.15
     # Batches.
-    batch: int = 12
+    batch: int = 8
     critic_batch: int = 32
     references: int = 5
     augment: bool = True
@@ -81,10 +81,14 @@ class Recipe:
 
 
 def _settings(name_or_file: PathLike) -> dict:
-    bundled = {p.name.removesuffix(".toml"): p for p in files("scriptvit.recipes").iterdir() if p.name.endswith(".toml")}
+    bundled = {
+        p.name.removesuffix(".toml"): p for p in files("scriptvit.recipes").iterdir() if p.name.endswith(".toml")
+    }
     path = Path(str(bundled.get(str(name_or_file), name_or_file)))
     if not path.is_file():
-        raise InputError(f"There is no recipe {name_or_file}: give a TOML file, or one of {', '.join(sorted(bundled))}.")
+        raise InputError(
+            f"There is no recipe {name_or_file}: give a TOML file, or one of {', '.join(sorted(bundled))}."
+        )
     try:
         settings = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:

@@ -58,7 +58,9 @@ def train(
         corpus = load_corpus(data, named, track=reporter.track)
         known = start.alphabet.symbols if start else ()
         alphabet = Alphabet((*known, *sorted(corpus.symbol_counts().keys() - set(known))), named)
-        corpus, held_out = (corpus, load_corpus(val, named, track=reporter.track)) if val else split_writers(corpus, seed)
+        corpus, held_out = (
+            (corpus, load_corpus(val, named, track=reporter.track)) if val else split_writers(corpus, seed)
+        )
         settings["data"] = corpus.fingerprint()
         folder.check(settings)
         skipped = corpus.skipped + (held_out.skipped if held_out and val else ())
@@ -104,9 +106,13 @@ def train(
             networks.checkpoint(origin | done, all_terms).save(folder.path / "model.pt")
             folder.save_state(networks.state_dict(), position)
 
-        steps = recipe.steps or (0 if recipe.minutes else math.ceil(recipe.epochs * len(corpus) / recipe.batch / team.size))
+        steps = recipe.steps or (
+            0 if recipe.minutes else math.ceil(recipe.epochs * len(corpus) / recipe.batch / team.size)
+        )
         phases = phases_for(recipe, networks, batches)
-        loop = Loop(phases, team, seed, steps, 60 * recipe.minutes, recipe.mixed_precision, position, save, reporter.show)
+        loop = Loop(
+            phases, team, seed, steps, 60 * recipe.minutes, recipe.mixed_precision, position, save, reporter.show
+        )
         team.most(0)  # every process has read the folder before the first writes to it
         with team.catching_signals():
             if team.leads:
@@ -131,5 +137,7 @@ def _report(networks: Networks, corpus: Corpus, held_out: bool, folder: RunFolde
         write_bytes(folder.path / "specimen.png", generated_png(sheet))
     if held_out:
         scores = validation_scores(networks, corpus, writing, np.random.default_rng(0))
-        position.log.append({"phase": "validation", "step": position.steps, "seconds": round(position.seconds, 1)} | scores)
+        position.log.append(
+            {"phase": "validation", "step": position.steps, "seconds": round(position.seconds, 1)} | scores
+        )
     folder.draw_losses(position.log)

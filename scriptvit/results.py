@@ -1,0 +1,76 @@
+"""A folder of results: some files, and a versioned JSON record that lists them by their hashes."""
+
+import hashlib
+import json
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from scriptvit.errors import InputError
+from scriptvit.files import PathLike, atomic, not_ours, read_text
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class ResultFormat:
+    name: str
+    version: int
+
+    def read(self, record: Path) -> dict[str, Any]:
+        text = read_text(record)
+        try:
+            stored = json.loads(text)
+            ours, version = stored["format"] == self.name and isinstance(stored["files"], dict), int(stored["version"])
+        except (ValueError, KeyError, TypeError):
+            ours, version = False, 0
+        if not ours:
+            raise InputError(f"{record} is broken or is not an {self.name} file: give one that this program wrote.")
+        if version > self.version:
+            raise InputError(f"{record} has format version {version}, newer than this program: upgrade ssaa.")
+        return stored
+
+    def check_free(self, record: Path, names: list[str]) -> list[Path]:
+        """Refuse to go on if writing these files would replace one that is not as we wrote it. -> those that are."""
+        if record.parent.exists() and not record.parent.is_dir():
+            raise not_ours(record.parent)
+        try:
+            listed = self.read(record)["files"] if record.exists() else {}
+        except InputError:
+            raise not_ours(record) from None
+        paths = {record.parent / Path(name).name: hashed for name, hashed in listed.items()}
+        ours = [path for path, hashed in paths.items() if path.is_file() and digest(path) == hashed]
+        if taken := next((p for name in names if (p := record.parent / name).exists() and p not in ours), None):
+            raise not_ours(taken)
+        return ours
+
+    def write(self, record: PathLike, content: dict[str, Any], files: dict[str, bytes]) -> None:
+        """Replace an earlier result whole: no file takes its place until every one is written."""
+        record = Path(record).expanduser()
+        earlier = self.check_free(record, list(files))
+        hashes = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+        stored = {"format": self.name, "version": self.version, **content, "files": hashes}
+        text = json.dumps(_plain(stored), indent=1, ensure_ascii=False)
+        with ExitStack() as drafts:
+            for name, data in {record.name: text.encode(errors="replace"), **files}.items():
+                file = drafts.enter_context(atomic(record.parent / name))
+                file.write(data)
+                file.flush()
+        for path in earlier:
+            if path.name not in files:
+                path.unlink()
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no NaN and no arrays."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist())
+    return None if isinstance(value, float) and value - value != 0 else value

@@ -1,0 +1,113 @@
+"""One word as a model wrote it, and the means to have it written again from changed ink."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from scriptvit.alphabet import Symbols
+from scriptvit.model.protocol import HandwritingModel
+from scriptvit.model.running import Style, encode_ink, same_length_batches
+from scriptvit.model.stretch import finish
+from scriptvit.model.style import as_bias, inked, kept_first, take, to_patches
+from ssaa.capture import by_word, capture
+from ssaa.maps import to_grids
+from ssaa.settings import Settings
+
+VARIANTS_AT_ONCE = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """What every method is given. A method is a function from a case to float32 scores (image, row, col)."""
+
+    model: HandwritingModel
+    style: Style
+    symbols: Symbols
+    settings: Settings
+    drawn: Tensor  # ink (row, col), before the word's width is applied
+    widths: Tensor | None
+    generated: np.ndarray  # uint8 (row, col), at the natural width
+    attention: np.ndarray  # (layer, head, symbol, image, row, col)
+
+    @cached_property
+    def inked(self) -> np.ndarray:
+        """bool (image, row, col): the patches that hold ink."""
+        return inked(to_patches(self.style.ink, self.model.patch)).view(self.style.shape).cpu().numpy()
+
+    @cached_property
+    def focus(self) -> Tensor:
+        """Weights (col,) for a mean over the pixels of the chosen symbols, each an even share of the columns."""
+        rows, cols = self.drawn.shape
+        chosen = self.drawn.new_zeros(len(self.symbols))
+        chosen[list(self.settings.symbols or range(len(chosen)))] = 1
+        columns = chosen[torch.arange(cols, device=chosen.device) * len(chosen) // cols]
+        return columns / (rows * columns.sum())
+
+    def with_settings(self, settings: Settings) -> "Case":
+        settings.check(*self.attention.shape[:3])
+        return replace(self, settings=settings)
+
+    def with_ink(self, ink: Tensor) -> "Case":
+        """The same text, model and settings, from other references (image, row, col)."""
+        return next(write_cases(self.model, encode_ink(self.model, ink), [self.symbols], self.settings))
+
+    def on_grid(self, scores: Tensor) -> np.ndarray:
+        """Scores (..., token) -> (..., image, row, col)."""
+        return to_grids(scores.detach().float().cpu().numpy(), self.style.places.cpu().numpy(), self.style.shape)
+
+    def gated(self, gates: Tensor | np.ndarray) -> Tensor:
+        """The references with each patch's ink multiplied by its gate: (..., image, row, col), in patches -> pixels."""
+        ink, (high, wide) = self.style.ink, self.model.patch
+        factors = torch.as_tensor(gates, device=ink.device).repeat_interleave(high, -2).repeat_interleave(wide, -1)
+        spare = (0, ink.shape[2] - factors.shape[-1], 0, ink.shape[1] - factors.shape[-2])
+        return ink * torch.nn.functional.pad(factors, spare)
+
+    def change(self, drawn: Tensor) -> Tensor:
+        """Drawings (variant, row, col) -> (variant,) each one's mean absolute difference from this case's."""
+        return ((drawn.clamp(0, 1) - self.drawn.clamp(0, 1)).abs() * self.focus).sum((1, 2))
+
+    def decode(self, tokens: Tensor, keep: Tensor) -> Tensor:
+        """Memories (variant, token, width) and which tokens count (variant, token) -> drawings (variant, row, col)."""
+        places = kept_first(keep)
+        keep = keep.gather(1, places)
+        keep[:, 0] = True  # with no ink left, the model reads one patch of bare paper
+        return self.model.decode(take(tokens, places), as_bias(keep), [self.symbols] * len(keep))[0]
+
+    @torch.no_grad()
+    def rewrite(self, inks: Tensor) -> Tensor:
+        """Other references (variant, image, row, col) -> drawings. Only images that differ are encoded again."""
+        drawings = []
+        for some in inks.split(VARIANTS_AT_ONCE):
+            tokens, keep = self.style.tokens.repeat(len(some), 1, 1, 1), self.style.keep.repeat(len(some), 1, 1)
+            changed = (some != self.style.ink).flatten(2).any(2)
+            for image in changed.any(0).nonzero()[:, 0].tolist():  # an image's variants have about as many tokens
+                which = changed[:, image]
+                tokens[which, image], keep[which, image] = self.model.encode(some[which, image])
+            drawings.append(self.decode(tokens.flatten(1, 2), keep.flatten(1, 2)))
+        return torch.cat(drawings)
+
+    def change_without(self, removed: np.ndarray) -> np.ndarray:
+        """bool (variant, image, row, col): patches whose ink is removed before the encoder -> (variant,) changes."""
+        parts = torch.from_numpy(~removed).split(VARIANTS_AT_ONCE)
+        return torch.cat([self.change(self.rewrite(self.gated(part))) for part in parts]).cpu().numpy()
+
+
+def write_cases(model: HandwritingModel, style: Style, texts: Sequence[Symbols], settings: Settings) -> Iterator[Case]:
+    """Write these words from one style, in batches, with their attention captured. -> their cases, in order."""
+    layers, places, cases = model.cross_attention, style.places.cpu().numpy(), {}
+    for batch in same_length_batches(texts):
+        words = [texts[position] for position in batch]
+        settings.check(len(layers), layers[0].num_heads, len(words[0]))
+        with torch.no_grad(), capture(layers) as readings:
+            drawn, widths = model.decode(*style.shared_by(len(batch)), words)
+        attention = by_word(readings, len(layers), len(batch), len(words[0])).float().cpu().numpy()
+        for row, (position, pixels) in enumerate(zip(batch, finish(drawn, widths))):
+            own = drawn[row], None if widths is None else widths[row], pixels
+            cases[position] = Case(
+                model, style, words[row], settings, *own, to_grids(attention[row], places, style.shape)
+            )
+    return (cases[position] for position in range(len(texts)))

@@ -1,0 +1,210 @@
+"""The `ssaa` command."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from scriptvit.command import (
+    CheckpointOption,
+    DeviceOption,
+    ReferencesOption,
+    SeedOption,
+    StyleOption,
+    importing,
+    new_app,
+    print_table,
+    printable,
+    refuse_inside_style,
+    run,
+)
+from scriptvit.errors import InputError
+from ssaa.settings import METHODS, Settings
+
+if TYPE_CHECKING:
+    from ssaa.explanation import Explanation
+
+MOST_WORDS, ROWS_SHOWN = 200, 5
+app = new_app("See which pen strokes a handwriting generator drew on, and test whether that picture is true.")
+AdapterOption = Annotated[str | None, typer.Option(help="module:function that makes another model.")]
+MethodsOption = Annotated[list[str] | None, typer.Option(help=f"{', '.join(METHODS)}. Repeat it to compare.")]
+LayerOption = Annotated[int, typer.Option(help="The decoder layer, from 0; -1 is the last.")]
+HeadsOption = Annotated[str | None, typer.Option(help="Heads, such as 0,3. Default: all.")]
+SymbolsOption = Annotated[str | None, typer.Option(help="Positions in the word, such as 0,3. Default: all.")]
+PercentileOption = Annotated[float, typer.Option(help="Ink above this percentile of the scores is salient.")]
+AreaOption = Annotated[float, typer.Option(help="The smallest stroke, in the pixels that the model sees.")]
+CountOption = Annotated[int, typer.Option(help="The most strokes that one image keeps.")]
+ScaleOption = Annotated[bool, typer.Option("--scale-each-image", help="Scale each image to [0, 1], as the paper does.")]
+Repeated = list[str] | None
+
+
+@app.command()
+def explain(
+    text: Annotated[str, typer.Option(help="What to write. Each word gets its own explanation.")],
+    style: StyleOption = None,
+    out: Annotated[Path, typer.Option(help="The folder to write.")] = Path("ssaa-out"),
+    method: MethodsOption = None,
+    by_symbol: Annotated[bool, typer.Option("--by-symbol", help="Also write symbols.png, a row a symbol.")] = False,
+    layer: LayerOption = Settings.layer,
+    heads: HeadsOption = None,
+    symbols: SymbolsOption = None,
+    target: Annotated[str | None, typer.Option(help="projection or change, for a method that has one.")] = None,
+    percentile: PercentileOption = Settings.percentile,
+    min_area: AreaOption = Settings.min_area,
+    strokes_per_image: CountOption = Settings.strokes_per_image,
+    scale_each_image: ScaleOption = False,
+    references: ReferencesOption = None,
+    checkpoint: CheckpointOption = None,
+    adapter: AdapterOption = None,
+    device: DeviceOption = None,
+) -> None:
+    """Write a text and show which strokes of the style it drew on."""
+    refuse_inside_style(out, style)
+    drawing = percentile, min_area, strokes_per_image, scale_each_image
+    first, *others = (
+        Settings(name, layer, _numbers(heads, "--heads"), _numbers(symbols, "--symbols"), target, *drawing)
+        for name in dict.fromkeys(method or [Settings.method])
+    )
+    with importing():
+        from ssaa.explainer import Explainer
+        from ssaa.storage import FILES, FORMAT, RECORD, save_all
+
+    FORMAT.check_free(out / RECORD, FILES)
+    explainer = Explainer.load(checkpoint, device, adapter)
+    alphabet = explainer.model.alphabet
+    if len(words := alphabet.words(text)) > MOST_WORDS:
+        raise InputError(f"The text has {len(words)} words and the limit is {MOST_WORDS}: explain it in parts.")
+    choice = explainer.read(style or None, references)
+    results = [
+        row
+        for result in explainer.explain_many(choice, map(alphabet.join, words), **vars(first))
+        for row in (result, *(result.with_settings(method=other.method) for other in others))
+    ]
+    save_all(results, out, by_symbol)
+    print(printable(str(choice)))
+    for result in results:
+        _print_strokes(result)
+    print(printable(f"Wrote {', '.join([*FILES, RECORD, *['symbols.png'] * by_symbol])} to {out}"))
+
+
+@app.command()
+def what_if(
+    text: Annotated[str, typer.Option(help="One word.")],
+    style: StyleOption = None,
+    out: Annotated[Path, typer.Option(help="The folder to write.")] = Path("ssaa-what-if"),
+    erase_stroke: Annotated[list[int] | None, typer.Option(help="A stroke's rank, as explain gives it.")] = None,
+    erase_image: Annotated[Repeated, typer.Option(help="A reference, by file name or number.")] = None,
+    erase_region: Annotated[Repeated, typer.Option(help="IMAGE=top,left,bottom,right or IMAGE=mask.png")] = None,
+    swap: Annotated[Repeated, typer.Option(help="IMAGE=other.png")] = None,
+    head_off: Annotated[Repeated, typer.Option(help="LAYER,HEAD")] = None,
+    method: Annotated[str, typer.Option(help="The method that ranks the strokes.")] = Settings.method,
+    layer: LayerOption = Settings.layer,
+    heads: HeadsOption = None,
+    symbols: SymbolsOption = None,
+    percentile: PercentileOption = Settings.percentile,
+    min_area: AreaOption = Settings.min_area,
+    strokes_per_image: CountOption = Settings.strokes_per_image,
+    scale_each_image: ScaleOption = False,
+    references: ReferencesOption = None,
+    checkpoint: CheckpointOption = None,
+    adapter: AdapterOption = None,
+    device: DeviceOption = None,
+) -> None:
+    """Erase, swap or switch off something, and see the word before and after. Each change can be repeated."""
+    refuse_inside_style(out, style)
+    drawing = percentile, min_area, strokes_per_image, scale_each_image
+    settings = Settings(method, layer, _numbers(heads, "--heads"), _numbers(symbols, "--symbols"), None, *drawing)
+    silenced: list = [_numbers(pair, "--head-off", 2) for pair in head_off or ()]
+    with importing():
+        from ssaa.explainer import Explainer
+
+    result = Explainer.load(checkpoint, device, adapter).explain(style or None, text, references, **vars(settings))
+    regions: dict = {
+        image: _numbers(value, "--erase-region", 4) if "," in value and not Path(value).exists() else Path(value)
+        for image, value in _by_image(result, erase_region, "--erase-region").items()
+    }
+    images = [_image(result, name) for name in erase_image or ()]
+    outcome = result.what_if(erase_stroke or (), images, regions, _by_image(result, swap, "--swap"), silenced)
+    outcome.save(out)
+    print(printable(repr(outcome)), printable(f"Wrote figure.png, the three words and their record to {out}"), sep="\n")
+
+
+@app.command()
+def audit(
+    styles: Annotated[Path, typer.Option(help="A folder of writers, or anything that `scriptvit train --data` reads.")],
+    texts: Annotated[Path, typer.Option(help="A text file of words.")],
+    out: Annotated[Path, typer.Option(help="The folder to write.")],
+    method: Annotated[Repeated, typer.Option(help="Repeatable. Default: all but the two slow ones.")] = None,
+    writers: Annotated[int | None, typer.Option(min=1, help="Use only this many writers, chosen by the seed.")] = None,
+    seed: SeedOption = 0,
+    checkpoint: CheckpointOption = None,
+    adapter: AdapterOption = None,
+    device: DeviceOption = None,
+) -> None:
+    """Test how far each method's maps can be trusted, over writers and texts."""
+    with importing():
+        from scriptvit.files import read_text
+        from ssaa.audit.run import run_audit
+        from ssaa.audit.summary import FILES, FORMAT, RECORD
+        from ssaa.explainer import Explainer
+
+    FORMAT.check_free(out / RECORD, FILES)
+    if out.resolve().parent == styles.resolve() or out.resolve() == styles.resolve():
+        raise InputError(f"Plots written to {out} would be read as handwriting next time: choose another --out.")
+    lines = read_text(texts).splitlines()
+    result = run_audit(Explainer.load(checkpoint, device, adapter), styles, lines, method, writers, seed, quiet=False)
+    result.save(out)
+    print_table(result.rows())
+    print(*map(printable, result.notes()), printable(f"Wrote {', '.join([*FILES, RECORD])} to {out}"), sep="\n")
+
+
+def _numbers(typed: str | None, option: str, count: int | None = None) -> tuple[int, ...] | None:
+    if typed is None:
+        return None
+    try:
+        numbers = tuple(int(part) for part in typed.replace(",", " ").split())
+    except ValueError:
+        numbers = ()
+    if not numbers or len(numbers) != (count or len(numbers)):
+        raise InputError(f"{option} is {typed!r}: give {f'{count} ' if count else ''}whole numbers between commas.")
+    return numbers
+
+
+def _image(result: "Explanation", typed: str) -> int:
+    names = [word.name for word in result.references.words]
+    if names.count(Path(typed).name) == 1:
+        return names.index(Path(typed).name)
+    if not typed.isdecimal():
+        known = ", ".join(f"{number} ({name})" for number, name in enumerate(names))
+        raise InputError(f"{typed} does not name one of the references: give one of {known}.")
+    return int(typed)
+
+
+def _by_image(result: "Explanation", pairs: Repeated, option: str) -> dict[int, str]:
+    if not all("=" in pair for pair in pairs or ()):
+        raise InputError(f"{option} lacks an =: give the reference, =, and then the rest.")
+    found = {_image(result, pair.partition("=")[0]): pair.partition("=")[2] for pair in pairs or ()}
+    if len(found) < len(pairs or ()):
+        raise InputError(f"{option} names one reference twice: name each once.")
+    return found
+
+
+def _print_strokes(result: "Explanation") -> None:
+    print("\n" + printable(f"“{result.text}”, by {result.settings.method}:"))
+    rows = [
+        [
+            s["rank"],
+            s["name"],
+            f"{s['share']:.1%}",
+            s["symbols"],
+            s["letter"],
+            "{top},{left},{bottom},{right}".format(**s),
+        ]
+        for s in result.strokes.head(ROWS_SHOWN).to_dict("records")
+    ]
+    print_table([["rank", "image", "share", "drawn on by", "lies in", "top,left,bottom,right"], *rows])
+    print(result.evidence)
+
+
+def main() -> None:
+    run(app)

@@ -1,0 +1,154 @@
+"""The result of explaining one word."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from scriptvit.alphabet import Symbols
+from scriptvit.errors import InputError
+from scriptvit.files import PathLike
+from scriptvit.intake.decode import ImageSource
+from ssaa.capture import average
+from ssaa.case import Case
+from ssaa.evidence import Evidence, weigh
+from ssaa.methods import BY_NAME
+from ssaa.methods.targets import DEFAULTS
+from ssaa.references import References
+from ssaa.settings import DRAWING, Settings
+from ssaa.strokes import Stroke
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from ssaa.counterfactual import Counterfactual, Region
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    """Which strokes of the references a model drew on to write one word. Tables and figures are made when asked for."""
+
+    symbols: Symbols
+    settings: Settings
+    model: dict[str, Any]  # its name, hash and terms
+    references: References
+    generated: np.ndarray  # uint8 (row, col), dark on white, at the word's natural width
+    attention: np.ndarray  # float32 (layer, head, symbol, image, row, col), raw, zero on dropped patches
+    scores: np.ndarray  # float32 (image, row, col), unmasked; higher mattered more
+    case: Case | None = field(default=None)  # the link to the live model, which a loaded explanation lacks
+
+    @classmethod
+    def of(cls, case: Case, references: References, model: dict[str, Any]) -> "Explanation":
+        scores = BY_NAME[case.settings.method](case)
+        return cls(case.symbols, case.settings, model, references, case.generated, case.attention, scores, case)
+
+    @property
+    def text(self) -> str:
+        return (" " if self.references.named_symbols else "").join(self.symbols)
+
+    @property
+    def target(self) -> str | None:
+        """The name of the number that the scores explain, for a method that needs one."""
+        return self.settings.target or DEFAULTS[self.settings.method] if self.settings.method in DEFAULTS else None
+
+    @property
+    def words(self) -> list[np.ndarray]:
+        """What the model saw, one for each image: uint8 (row, col), unpadded. Patch (0, 0) is its top left."""
+        return [word.pixels for word in self.references.words]
+
+    @property
+    def shares(self) -> np.ndarray:
+        """(image,) each image's share of the scores, in absolute value."""
+        sums = np.abs(self.scores).sum((1, 2))
+        return sums / (sums.sum() or 1)
+
+    @property
+    def maps(self) -> list[np.ndarray]:
+        """The scores on each word's source pixels, zero off the ink."""
+        maps = self.references.maps(self.scores, self.settings)
+        return [heat * mask for heat, mask in zip(maps, self.references.masks)]
+
+    @cached_property
+    def _found(self) -> list[Stroke]:
+        return self.references.find(self.scores, self.settings)
+
+    @cached_property
+    def labels(self) -> list[np.ndarray]:
+        """On each word's source pixels, the rank of the stroke that is there, or 0."""
+        return self.references.labels(self._found)
+
+    @cached_property
+    def strokes(self) -> pd.DataFrame:
+        """One row for each stroke, by falling share. `docs/explaining.md` describes the columns."""
+        settings = self.settings
+        chosen = list(settings.symbols or range(len(self.symbols)))
+        by_symbol = average(self.attention[:, :, None], settings.layer, settings.heads)[chosen]
+        return self.references.table(self._found, tuple(self.symbols[n] for n in chosen), by_symbol)
+
+    @cached_property
+    def evidence(self) -> Evidence | None:
+        """How much erasing the strokes changes the word, beside random ink. None if a loaded one was redrawn."""
+        return None if self.case is None else weigh(self.case, self.references, self.labels)
+
+    def with_settings(self, **changes: Any) -> "Explanation":
+        """The same word under other settings. The model runs only if a method other than attention must score anew."""
+        settings = self.settings.changed(**changes)
+        settings.check(*self.attention.shape[:3])
+        case = self.case and self.case.with_settings(settings)
+        if all(name in DRAWING or value == getattr(self.settings, name) for name, value in asdict(settings).items()):
+            return replace(self, settings=settings, case=case)
+        if settings.method == "attention":
+            scores = average(self.attention, settings.layer, settings.heads, settings.symbols)
+            return replace(self, settings=settings, scores=scores, case=case)
+        return self.of(self.live().with_settings(settings), self.references, self.model)
+
+    def by_symbol(self) -> list["Explanation"]:
+        return [self.with_settings(symbols=n) for n in self.settings.symbols or range(len(self.symbols))]
+
+    def live(self) -> Case:
+        if self.case is None:
+            raise InputError("This needs the model, which a loaded explanation lacks: explain the word again.")
+        return self.case
+
+    def what_if(
+        self,
+        strokes: Iterable[int] = (),
+        images: Iterable[int] = (),
+        regions: Mapping[int, "Region"] | None = None,
+        swaps: Mapping[int, ImageSource] | None = None,
+        heads: Iterable[tuple[int, int]] = (),
+    ) -> "Counterfactual":
+        """Write the word again without `strokes` (by rank), `images` or `regions`, with `swaps`, or with `heads` off."""
+        from ssaa.counterfactual import what_if
+
+        return what_if(self, list(strokes), list(images), regions or {}, swaps or {}, list(heads))
+
+    def figure(self, by_symbol: bool = False) -> "Figure":
+        """The generated word beside the highlighted references, in one row or in one for each symbol."""
+        from ssaa.figures import figure
+
+        return figure(self.by_symbol(), evidence=False) if by_symbol else figure([self])
+
+    def save(self, folder: PathLike) -> Path:
+        from ssaa.storage import save_all
+
+        return save_all([self], folder)
+
+    @staticmethod
+    def load(folder: PathLike, word: int | str | None = None) -> "Explanation":
+        """Read what `save` or `ssaa explain` wrote. Of several explanations, `word` picks one by position or text."""
+        from ssaa.storage import load_one
+
+        return load_one(folder, word)
+
+    def __repr__(self) -> str:
+        return f"<Explanation of {self.text!r} by {self.settings.method}, from {len(self.words)} images>"
+
+    def _repr_png_(self) -> bytes:
+        from ssaa.drawing import as_png
+
+        return as_png(self.figure())

@@ -1,0 +1,48 @@
+"""Stage 2: from a score for each token to a map on the source pixels."""
+
+from functools import lru_cache
+
+import numpy as np
+
+
+def to_grids(scores: np.ndarray, places: np.ndarray, shape: tuple[int, int, int]) -> np.ndarray:
+    """Scores (..., token) and each token's place in the flattened `shape` -> (..., image, row, col), zero elsewhere.
+
+    >>> to_grids(np.array([0.25, 0.75]), np.array([0, 3]), (2, 1, 2)).tolist()
+    [[[0.25, 0.0]], [[0.0, 0.75]]]
+    """
+    grids = np.zeros((*scores.shape[:-1], np.prod(shape)), scores.dtype)
+    grids[..., places] = scores
+    return grids.reshape(*scores.shape[:-1], *shape)
+
+
+@lru_cache(256)
+def _spread(patches: int, patch: int, seen: int, pixels: int) -> np.ndarray:
+    """Linear weights (pixel, patch) along one axis of a word that is `pixels` long, and `seen` long to the model."""
+    last = min(patches, -(-seen // patch)) - 1  # patches past the word are padding, and must not leak into it
+    centres = ((np.arange(pixels) + 0.5) * seen / pixels / patch - 0.5).clip(0, last)
+    return np.maximum(0, 1 - np.abs(centres[:, None] - np.arange(patches))).astype(np.float32)
+
+
+def spreads(grid: tuple[int, ...], patch: tuple[int, int], seen: tuple[int, ...], source: tuple[int, ...]) -> list:
+    """The matrices `rows` and `cols` for which `rows @ grid @ cols.T` is `upsample(grid, ...)`."""
+    return [_spread(*axis) for axis in zip(grid, patch, seen, source)]
+
+
+def upsample(grid: np.ndarray, patch: tuple[int, int], seen: tuple[int, ...], source: tuple[int, ...]) -> np.ndarray:
+    """One image's grid (row, col) -> a bilinear map of shape `source`, which never leaves the grid's range.
+
+    The model saw the word at the shape `seen`, at the top left of a canvas cut into patches of shape `patch`.
+
+    >>> upsample(np.array([[0.0, 1.0, 9.0]]), patch=(2, 2), seen=(2, 4), source=(1, 4)).tolist()
+    [[0.0, 0.25, 0.75, 1.0]]
+    """
+    rows, cols = spreads(grid.shape, patch, seen, source)
+    return np.asarray(rows @ (grid @ cols.T))
+
+
+def scale_each(grids: np.ndarray) -> np.ndarray:
+    """The paper's scaling of each of (image, row, col) to [0, 1]. Signed scores go to [-1, 1] and keep their sign."""
+    if grids.min() >= 0:
+        grids = grids - grids.min((1, 2), keepdims=True)
+    return grids / np.maximum(np.abs(grids).max((1, 2), keepdims=True), np.finfo(np.float32).tiny)

@@ -1,0 +1,5 @@
+from ssaa.methods.attention import attention
+
+
+def fast(case):
+    return attention(case)

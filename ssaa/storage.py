@@ -1,0 +1,132 @@
+"""Explanations on disk. `docs/formats.md` describes the files."""
+
+import io
+import zipfile
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from scriptvit.errors import InputError
+from scriptvit.files import PathLike, generated_png
+from scriptvit.intake import Word
+from scriptvit.layout.line import set_line
+from scriptvit.results import ResultFormat, digest
+from ssaa.drawing import as_png
+from ssaa.evidence import Evidence
+from ssaa.explanation import Explanation
+from ssaa.figures import figure
+from ssaa.references import References, stroke_table
+from ssaa.settings import Settings
+
+FORMAT, RECORD = ResultFormat("ssaa-explanation", 1), "explanation.json"
+FILES = ["figure.png", "generated.png", "strokes.csv", "arrays.npz"]
+
+
+def as_csv(table: pd.DataFrame) -> bytes:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def inert(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(tuple("=+-@\t\r")) else cell
+
+    return table.map(inert).to_csv(index=False, float_format="%.5g", lineterminator="\n").encode(errors="replace")
+
+
+def save_all(explanations: Sequence[Explanation], folder: PathLike, by_symbol: bool = False) -> Path:
+    """Save explanations that share a style and a model, one row of the figure each. -> the folder."""
+    folder, first = Path(folder).expanduser(), explanations[0]
+    words = first.references.words
+    for other in explanations:
+        same = len(other.words) == len(words) and all(map(np.array_equal, other.words, first.words))
+        if not same or other.model != first.model:
+            raise InputError("These explanations differ in style or model: save each to a folder of its own.")
+    FORMAT.check_free(folder / RECORD, FILES)
+    arrays = {f"word_{n}": word.pixels for n, word in enumerate(words)}
+    arrays |= {f"source_{n}": word.source for n, word in enumerate(words)}
+    for number, result in enumerate(explanations):
+        own = {"generated": result.generated, "attention": result.attention, "scores": result.scores}
+        own |= {f"labels_{n}": labels for n, labels in enumerate(result.labels)}
+        arrays |= {_prefix(number) + name: array for name, array in own.items()}
+    np.savez_compressed(packed := io.BytesIO(), allow_pickle=False, **arrays)
+    tables = [r.strokes.assign(word=n, text=r.text, method=r.settings.method) for n, r in enumerate(explanations)]
+    line = [result.generated for result in explanations if result.settings.method == first.settings.method]
+    files = {
+        "figure.png": as_png(figure(explanations)),
+        "generated.png": generated_png(Image.fromarray(set_line(line))),
+        "strokes.csv": as_csv(pd.concat(tables)),
+        "arrays.npz": packed.getvalue(),
+    }
+    if by_symbol:
+        files["symbols.png"] = as_png(figure([row for r in explanations for row in r.by_symbol()], evidence=False))
+    record = {
+        "model": first.model,
+        "patch": first.references.patch,
+        "named_symbols": first.references.named_symbols,
+        "images": [{key: getattr(word, key) for key in ("name", "top", "left", "text", "span")} for word in words],
+        "explanations": [_record(result) for result in explanations],
+    }
+    FORMAT.write(folder / RECORD, record, files)
+    return folder
+
+
+def _prefix(number: int) -> str:
+    return f"{number}/" if number else ""
+
+
+def _record(result: Explanation) -> dict[str, Any]:
+    evidence = result.evidence
+    return {
+        "text": result.text,
+        "symbols": result.symbols,
+        "settings": asdict(result.settings),
+        "target": result.target,
+        "shares": result.shares,
+        "evidence": evidence and asdict(evidence) | {"supported": evidence.supported, "line": str(evidence)},
+        "strokes": result.strokes.to_dict("records"),
+    }
+
+
+def load_all(folder: PathLike) -> list[Explanation]:
+    """Every explanation in a folder, with the strokes and the evidence that were saved. It needs no model."""
+    folder = Path(folder).expanduser()
+    folder = folder.parent if folder.name == RECORD else folder
+    stored, packed = FORMAT.read(folder / RECORD), folder / "arrays.npz"
+    if not packed.is_file() or digest(packed) != stored["files"].get(packed.name):
+        raise InputError(f"{packed} is missing or is not the one saved with {RECORD}: copy the two together.")
+    try:
+        with np.load(packed, allow_pickle=False) as arrays:
+            words = tuple(
+                Word(pixels=arrays[f"word_{n}"], source=arrays[f"source_{n}"], **image | {"span": tuple(image["span"])})
+                for n, image in enumerate(stored["images"])
+            )
+            references = References(words, tuple(stored["patch"]), stored["named_symbols"])
+            records = enumerate(stored["explanations"])
+            return [_restore(record, stored["model"], references, arrays, _prefix(n)) for n, record in records]
+    except (KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{folder / RECORD} has been changed and no longer fits its arrays: get a fresh copy."
+        ) from error
+
+
+def _restore(record: dict, model: dict, references: References, arrays: Any, prefix: str) -> Explanation:
+    own = (arrays[prefix + name] for name in ("generated", "attention", "scores"))
+    result = Explanation(tuple(record["symbols"]), Settings(**record["settings"]), model, references, *own)
+    if evidence := record["evidence"]:
+        measured = {key: value for key, value in evidence.items() if key not in ("supported", "line")}
+        evidence = Evidence(**measured | {"ratio": np.nan if evidence["ratio"] is None else evidence["ratio"]})
+    labels = [arrays[f"{prefix}labels_{n}"] for n in range(len(references.words))]
+    vars(result).update(strokes=stroke_table(record["strokes"]), labels=labels, evidence=evidence)
+    return result
+
+
+def load_one(folder: PathLike, word: int | str | None) -> Explanation:
+    saved = load_all(folder)
+    matching = [result for number, result in enumerate(saved) if word in (None, number, result.text)]
+    if not matching or (word is None and len(saved) > 1):
+        texts = ", ".join(repr(result.text) for result in saved)
+        raise InputError(f"{folder} explains {texts}: pick one with word=, or use ssaa.load_all.")
+    return matching[0]

@@ -50,7 +50,7 @@ class Alphabet:
     def words(self, text: str) -> list[Symbols]:
         """The words of a text, split at white space or, for named symbols, at `<SPACE>`.
 
-        >>> Alphabet(tuple("Iat'sm")).words("I’m  at")
+        >>> Alphabet(tuple("Iat'sm")).words("I\\u2019m  at")
         [('I', "'", 'm'), ('a', 't')]
         """
         words: list[list[str]] = [[]]

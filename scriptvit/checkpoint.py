@@ -79,7 +79,7 @@ class Checkpoint:
         generator = self._hollow()
         weights = {name: tensor.to(device, torch.float32, copy=True) for name, tensor in self.weights.items()}
         generator.load_state_dict(weights, assign=True)
-        generator.synthesis.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        generator.synthesis.to(memory_format=torch.channels_last)
         return generator.eval().requires_grad_(False)
 
     def _hollow(self) -> Generator:

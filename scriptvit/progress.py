@@ -45,9 +45,14 @@ class Reporter:
         self.bars.update(self._task, description=label, completed=done)
         if self.bars.disable and now - self._said > LINE_SECONDS and done > self._first[1]:
             self._said = now
-            self.say(
-                f"{label}: {done:.0%}, {(now - self._first[0]) * (1 - done) / (done - self._first[1]) / 60:.1f} min left"
-            )
+            left = (now - self._first[0]) * (1 - done) / (done - self._first[1])
+            self.say(f"{label}: {done:.0%}, {left / 60:.1f} min left")
+
+    def along(self, items: Iterable[T], label: str, start: float, step: float) -> Iterator[T]:
+        """Move the bar from `start` by `step` for each of `items`."""
+        for number, item in enumerate(items):
+            self.show(label, start + number * step)
+            yield item
 
     def track(self, items: Iterable[T], label: str) -> Iterator[T]:
         """Show a bar of its own for as long as `items` last."""

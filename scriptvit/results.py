@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import os
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from scriptvit.errors import InputError
 from scriptvit.files import PathLike, atomic, not_ours, read_text
@@ -29,7 +31,9 @@ class ResultFormat:
         except (ValueError, KeyError, TypeError):
             ours, version = False, 0
         if not ours:
-            raise InputError(f"{record} is broken or is not an {self.name} file: give one that this program wrote.")
+            raise InputError(
+                f"{record} is broken or is not in the format {self.name}: give one that this program wrote."
+            )
         if version > self.version:
             raise InputError(f"{record} has format version {version}, newer than this program: upgrade ssaa.")
         return stored
@@ -48,21 +52,31 @@ class ResultFormat:
             raise not_ours(taken)
         return ours
 
-    def write(self, record: PathLike, content: dict[str, Any], files: dict[str, bytes]) -> None:
+    def write(self, record: PathLike, content: dict[str, Any], files: Mapping[str, bytes | Iterable[bytes]]) -> None:
         """Replace an earlier result whole: no file takes its place until every one is written."""
         record = Path(record).expanduser()
         earlier = self.check_free(record, list(files))
-        hashes = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
-        stored = {"format": self.name, "version": self.version, **content, "files": hashes}
-        text = json.dumps(_plain(stored), indent=1, ensure_ascii=False)
         with ExitStack() as drafts:
-            for name, data in {record.name: text.encode(errors="replace"), **files}.items():
-                file = drafts.enter_context(atomic(record.parent / name))
-                file.write(data)
-                file.flush()
+            own = drafts.enter_context(atomic(record))
+            hashes = {
+                name: _fill(drafts.enter_context(atomic(record.parent / name)), data) for name, data in files.items()
+            }
+            stored = {"format": self.name, "version": self.version, **content, "files": hashes}
+            _fill(own, json.dumps(_plain(stored), indent=1, ensure_ascii=False).encode(errors="replace"))
         for path in earlier:
             if path.name not in files:
                 path.unlink()
+
+
+def _fill(file: BinaryIO, data: bytes | Iterable[bytes]) -> str:
+    """-> the hash of what is now on the disk."""
+    hashed = hashlib.sha256()
+    for chunk in [data] if isinstance(data, bytes) else data:
+        file.write(chunk)
+        hashed.update(chunk)
+    file.flush()
+    os.fsync(file.fileno())
+    return hashed.hexdigest()
 
 
 def _plain(value: Any) -> Any:

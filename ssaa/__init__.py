@@ -7,6 +7,7 @@ from scriptvit.lazy import lazy_names
 
 if TYPE_CHECKING:
     from scriptvit.alphabet import Alphabet
+    from scriptvit.intake import read_word
     from scriptvit.model.protocol import HandwritingModel
     from ssaa.audit.run import run_audit
     from ssaa.audit.summary import Audit
@@ -15,10 +16,14 @@ if TYPE_CHECKING:
     from ssaa.explainer import Explainer
     from ssaa.explanation import Explanation
     from ssaa.figures import figure
-    from ssaa.settings import Settings
+    from ssaa.report.folder import Report
+    from ssaa.report.run import run_report
+    from ssaa.settings import METHODS, Settings
     from ssaa.storage import load_all, save_all
+    from ssaa.writers import Writers
 
 __all__ = [
+    "METHODS",
     "Alphabet",
     "Audit",
     "Counterfactual",
@@ -27,10 +32,14 @@ __all__ = [
     "Explanation",
     "HandwritingModel",
     "InputError",
+    "Report",
     "Settings",
+    "Writers",
     "figure",
     "load_all",
+    "read_word",
     "run_audit",
+    "run_report",
     "save_all",
 ]
 __getattr__ = lazy_names(
@@ -43,9 +52,14 @@ __getattr__ = lazy_names(
         "Explainer": "ssaa.explainer",
         "Explanation": "ssaa.explanation",
         "HandwritingModel": "scriptvit.model.protocol",
+        "METHODS": "ssaa.settings",
+        "Report": "ssaa.report.folder",
+        "Writers": "ssaa.writers",
+        "run_report": "ssaa.report.run",
         "Settings": "ssaa.settings",
         "figure": "ssaa.figures",
         "load_all": "ssaa.storage",
+        "read_word": "scriptvit.intake",
         "run_audit": "ssaa.audit.run",
         "save_all": "ssaa.storage",
     },

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from torch import Tensor, nn
 from scriptvit.errors import InputError
 
 ARGUMENTS = ("query", "key", "value", "key_padding_mask", "need_weights", "attn_mask", "average_attn_weights")
+_registering = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +47,10 @@ def watching(layers: Sequence[nn.MultiheadAttention], see: Callable[[Reading], T
     """Show `see` every call that this thread makes of these layers. A tensor that it returns replaces the output."""
     thread = threading.get_ident()
 
-    def hook(layer: nn.MultiheadAttention, args: tuple, kwargs: dict, result: tuple) -> tuple | None:
+    def hook(layer: nn.MultiheadAttention, *call: Any) -> tuple | None:
         if threading.get_ident() != thread:
             return None
+        args, kwargs, result = call
         given = dict(zip(ARGUMENTS, args)) | kwargs
         # Asking the real call for its weights would switch its kernel, and so change its output's last digits.
         with torch.no_grad():
@@ -57,8 +60,9 @@ def watching(layers: Sequence[nn.MultiheadAttention], see: Callable[[Reading], T
         return None if output is None else (output, *result[1:])
 
     with ExitStack() as hooks:
-        for layer in layers:
-            hooks.enter_context(layer.register_forward_hook(hook, with_kwargs=True))
+        with _registering:
+            for layer in layers:
+                hooks.enter_context(layer.register_forward_hook(hook, with_kwargs=True))
         yield
 
 

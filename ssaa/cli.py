@@ -1,5 +1,7 @@
 """The `ssaa` command."""
 
+from datetime import timedelta
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -35,6 +37,8 @@ PercentileOption = Annotated[float, typer.Option(help="Ink above this percentile
 AreaOption = Annotated[float, typer.Option(help="The smallest stroke, in the pixels that the model sees.")]
 CountOption = Annotated[int, typer.Option(help="The most strokes that one image keeps.")]
 ScaleOption = Annotated[bool, typer.Option("--scale-each-image", help="Scale each image to [0, 1], as the paper does.")]
+StylesOption = Annotated[Path, typer.Option(help="A folder of writers, or anything that `scriptvit train` reads.")]
+TextsOption = Annotated[Path, typer.Option(help="A text file. Each word of each line is explained.")]
 Repeated = list[str] | None
 
 
@@ -71,13 +75,12 @@ def explain(
 
     FORMAT.check_free(out / RECORD, FILES)
     explainer = Explainer.load(checkpoint, device, adapter)
-    alphabet = explainer.model.alphabet
-    if len(words := alphabet.words(text)) > MOST_WORDS:
+    if len(words := explainer.split(text)) > MOST_WORDS:
         raise InputError(f"The text has {len(words)} words and the limit is {MOST_WORDS}: explain it in parts.")
     choice = explainer.read(style or None, references)
     results = [
         row
-        for result in explainer.explain_many(choice, map(alphabet.join, words), **vars(first))
+        for result in explainer.explain_many(choice, words, **vars(first))
         for row in (result, *(result.with_settings(method=other.method) for other in others))
     ]
     save_all(results, out, by_symbol)
@@ -131,8 +134,8 @@ def what_if(
 
 @app.command()
 def audit(
-    styles: Annotated[Path, typer.Option(help="A folder of writers, or anything that `scriptvit train --data` reads.")],
-    texts: Annotated[Path, typer.Option(help="A text file of words.")],
+    styles: StylesOption,
+    texts: TextsOption,
     out: Annotated[Path, typer.Option(help="The folder to write.")],
     method: Annotated[Repeated, typer.Option(help="Repeatable. Default: all but the two slow ones.")] = None,
     writers: Annotated[int | None, typer.Option(min=1, help="Use only this many writers, chosen by the seed.")] = None,
@@ -149,13 +152,71 @@ def audit(
         from ssaa.explainer import Explainer
 
     FORMAT.check_free(out / RECORD, FILES)
-    if out.resolve().parent == styles.resolve() or out.resolve() == styles.resolve():
-        raise InputError(f"Plots written to {out} would be read as handwriting next time: choose another --out.")
+    _refuse_inside_styles(out, styles)
     lines = read_text(texts).splitlines()
     result = run_audit(Explainer.load(checkpoint, device, adapter), styles, lines, method, writers, seed, quiet=False)
     result.save(out)
     print_table(result.rows())
     print(*map(printable, result.notes()), printable(f"Wrote {', '.join([*FILES, RECORD])} to {out}"), sep="\n")
+
+
+@app.command()
+def report(
+    styles: StylesOption,
+    texts: TextsOption,
+    out: Annotated[Path, typer.Option(help="The folder to write. If it holds this report, the work goes on.")],
+    evidence: Annotated[int, typer.Option(min=0, help="How many explanations are tested and pictured.")] = 200,
+    method: Annotated[str, typer.Option(help=", ".join(METHODS))] = Settings.method,
+    layer: LayerOption = Settings.layer,
+    heads: HeadsOption = None,
+    percentile: PercentileOption = Settings.percentile,
+    min_area: AreaOption = Settings.min_area,
+    strokes_per_image: CountOption = Settings.strokes_per_image,
+    scale_each_image: ScaleOption = False,
+    references: ReferencesOption = None,
+    seed: SeedOption = 0,
+    checkpoint: CheckpointOption = None,
+    adapter: AdapterOption = None,
+    device: DeviceOption = None,
+) -> None:
+    """Explain every writer by every text, into tables and one HTML file."""
+    _refuse_inside_styles(out, styles)
+    drawing = percentile, min_area, strokes_per_image, scale_each_image
+    settings = Settings(method, layer, _numbers(heads, "--heads"), None, None, *drawing)
+    with importing():
+        from scriptvit.files import read_text
+        from scriptvit.team import join_team
+        from ssaa.explainer import Explainer
+        from ssaa.report.run import run_report
+
+    lines = read_text(texts).split("\n")
+    with join_team(device, timedelta(days=1)) as team:
+        explainer = Explainer.load(checkpoint, str(team.device), adapter)
+        done = run_report(explainer, styles, lines, out, settings, evidence, references, seed, quiet=False, team=team)
+    if done:
+        problems = f"; {len(done.problems):,} inputs were left out, and it lists them" if done.problems else ""
+        print(printable(f"Wrote {done.about['explanations']:,} explanations. Open {out / 'report.html'}{problems}."))
+
+
+@app.command()
+def dashboard(
+    checkpoint: CheckpointOption = None,
+    styles: Annotated[Path | None, typer.Option(help="Writers to pick from.")] = None,
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")] = None,
+    browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
+    adapter: AdapterOption = None,
+    device: DeviceOption = None,
+) -> None:
+    """Inspect strokes in a browser, on this machine only."""
+    with importing():
+        server = import_module("ssaa.dashboard.server")  # it is built on ssaa, so ssaa knows it by name only
+        start = server.prepare(checkpoint, adapter, device, styles)
+    server.serve(start, port, browser)
+
+
+def _refuse_inside_styles(out: Path, styles: Path) -> None:
+    if styles.resolve() in (out.resolve(), out.resolve().parent):
+        raise InputError(f"{out} would be read as a writer next time: choose an --out that is not in {styles}.")
 
 
 def _numbers(typed: str | None, option: str, count: int | None = None) -> tuple[int, ...] | None:

@@ -44,18 +44,20 @@ class Counterfactual:
     def __repr__(self) -> str:
         return f"{self.description}: “{self.text}” changes by {self.change:.4f} (mean absolute difference in ink)."
 
-    def figure(self) -> Figure:
+    def pictures(self) -> dict[str, np.ndarray]:
+        """Before, after, and their difference in colour over the faded word, all uint8."""
         colour = np.where(self.difference[..., None] > 0, GAINED, LOST)
         faint = 215 + self.before[..., None] * (40 / 255)
         shown = (faint + np.minimum(1, 2 * np.abs(self.difference))[..., None] * (colour - faint)).astype(np.uint8)
+        return {"Before": self.before, "After": self.after, "Difference": shown}
+
+    def figure(self) -> Figure:
         zoom, lines = 84 / len(self.before), [set_line(self.words_before), set_line(self.words_after)]
         small = min(zoom * 0.7, 1400 / max(line.shape[1] for line in lines))
         start = 150 + zoom * max(self.before.shape[1], self.after.shape[1]) + 50
         sheet = Sheet(max(900, start + small * max(line.shape[1] for line in lines) + 24), 420)
         sheet.text(shorten(repr(self), int(sheet.width / 8.4)), 24, 24, 11)
-        for number, (name, pixels) in enumerate(
-            {"Before": self.before, "After": self.after, "Difference": shown}.items()
-        ):
+        for number, (name, pixels) in enumerate(self.pictures().items()):
             sheet.text(name, 122 + 112 * number, 24, 11, weight="bold")
             sheet.image(pixels, 80 + 112 * number, 150, 84, zoom * pixels.shape[1])
         for number, line in enumerate(lines):
@@ -82,7 +84,7 @@ def what_if(
     strokes: Sequence[int],
     images: Sequence[int],
     regions: Mapping[int, Region],
-    swaps: Mapping[int, ImageSource],
+    swaps: Mapping[int, ImageSource | Word],
     heads: Sequence[tuple[int, int]],
 ) -> Counterfactual:
     case, words = result.live(), result.references.words
@@ -105,7 +107,7 @@ def what_if(
         [np.where(result.references.as_seen(n, gone[n]), np.uint8(255), word.pixels)] for n, word in enumerate(words)
     ]
     for image, other in swaps.items():
-        shown[image] = [word.pixels for word in read_style(other, 1, case.model.height, case.model.canvas[1]).words]
+        shown[image] = [word.pixels for word in read_style([other], 1, case.model.height, case.model.canvas[1]).words]
     for image in images:
         shown[image] = []
     after = [pixels for group in shown for pixels in group]

@@ -1,6 +1,7 @@
 """A sheet on which pictures and text are placed in pixels from the top left."""
 
 import io
+import threading
 import warnings
 from typing import Any
 
@@ -14,6 +15,7 @@ from scriptvit.command import printable
 
 DPI = 100
 TEXT, QUIET, WARNING = "#202020", "#606060", "#a03000"
+_rendering = threading.Lock()  # matplotlib is not thread-safe
 
 
 class Picture(Figure):
@@ -26,7 +28,7 @@ class Picture(Figure):
 class Sheet:
     def __init__(self, width: float, height: float) -> None:
         self.width, self.height = round(width), round(height)
-        self.figure = Picture((self.width / DPI, self.height / DPI), DPI, facecolor="white", layout="none")
+        self.figure = Picture((self.width / DPI, self.height / DPI), DPI, facecolor="white", layout="none")  # type: ignore[arg-type]
 
     def _box(self, top: float, left: float, height: float, width: float) -> tuple[float, float, float, float]:
         return left / self.width, 1 - (top + height) / self.height, width / self.width, height / self.height
@@ -55,8 +57,13 @@ def shorten(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: (most - 1) // 2]}…{text[len(text) - most // 2 :]}"
 
 
-def as_png(figure: Figure) -> bytes:
-    with warnings.catch_warnings():
+def render(figure: Figure, format: str) -> bytes:
+    options: dict = {"pil_kwargs": {"compress_level": 3}, "dpi": figure.dpi} if format == "png" else {"dpi": 300}
+    with _rendering, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(buffer := io.BytesIO(), format="png", dpi=figure.dpi, pil_kwargs={"compress_level": 3})
+        figure.savefig(buffer := io.BytesIO(), format=format, **options)
     return buffer.getvalue()
+
+
+def as_png(figure: Figure) -> bytes:
+    return render(figure, "png")

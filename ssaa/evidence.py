@@ -70,5 +70,5 @@ def _random_pieces(case: Case, references: References, amount: float, rng: np.ra
     heat = np.concatenate([values[word < 255] for values, word in zip(maps, seen)])
     order = np.argsort(-heat)
     taken = np.cumsum(1 - np.concatenate([word[word < 255] for word in seen])[order] / 255)
-    threshold = heat[order[min(np.searchsorted(taken, amount), len(order) - 1)]]
+    threshold = heat[order[min(int(np.searchsorted(taken, amount)), len(order) - 1)]]
     return [values >= threshold for values in maps]

@@ -49,13 +49,23 @@ class Explainer:
         where = choose_device(device)
         if adapter is not None:
             model = _adapter(adapter)(*([] if checkpoint is None else [checkpoint]))
-            return cls(model.to(where) if isinstance(model, nn.Module) else model, {"name": adapter})
+            about = {"name": adapter} | (
+                {"sha256": digest(Path(checkpoint))} if Path(checkpoint or "").is_file() and checkpoint else {}
+            )
+            explainer = cls(model, about)
+            if isinstance(model, nn.Module):
+                model.to(where)
+            return explainer
         stored, path = Checkpoint.load(checkpoint), Path(checkpoint or CHECKPOINT).expanduser()
         return cls(stored.generator(where), {"name": path.name, "sha256": digest(path), "terms": stored.terms})
 
     def read(self, style: StyleSource, references: int | None = None, texts: Sequence[str] | None = None) -> Choice:
         """The words that this model would be shown, which can be given as a style. `texts` say what the images say."""
         return read_style(style, references, self.model.height, self.model.canvas[1], texts)
+
+    def split(self, text: str) -> list[str]:
+        """The words of a text, as this model spells them."""
+        return [self.model.alphabet.join(word) for word in self.model.alphabet.words(text)]
 
     def explain(self, style: StyleSource, text: str, references: int | None = None, **settings: Any) -> Explanation:
         """Explain one word. `style` is a folder, a file, paths, PIL images, arrays, or None for the bundled example."""
@@ -68,8 +78,8 @@ class Explainer:
         if isinstance(texts, str):
             raise InputError("explain_many takes a list of words: give text.split(), or use explain.")
         chosen, words = Settings().changed(**settings), self.read(style, references).words
-        shown = References(words, self.model.patch, self.model.alphabet.named)
         encoded, rest = encode_words(self.model, [word.pixels for word in words]), iter(texts)
+        shown = References(words, self.model.patch, encoded.shape[1:], self.model.alphabet.named)
 
         def explanations() -> Iterator[Explanation]:
             while some := [self._one_word(text) for text in islice(rest, LOOK_AHEAD)]:

@@ -1,6 +1,6 @@
 """The result of explaining one word."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ import pandas as pd
 from scriptvit.alphabet import Symbols
 from scriptvit.errors import InputError
 from scriptvit.files import PathLike
+from scriptvit.intake import Word
 from scriptvit.intake.decode import ImageSource
 from ssaa.capture import average
 from ssaa.case import Case
@@ -21,6 +22,7 @@ from ssaa.methods.targets import DEFAULTS
 from ssaa.references import References
 from ssaa.settings import DRAWING, Settings
 from ssaa.strokes import Stroke
+from ssaa.whereabouts import Whereabouts
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,6 +39,7 @@ class Explanation:
     model: dict[str, Any]  # its name, hash and terms
     references: References
     generated: np.ndarray  # uint8 (row, col), dark on white, at the word's natural width
+    edges: np.ndarray  # (symbol + 1,) the columns of `generated` at which its symbols begin and end
     attention: np.ndarray  # float32 (layer, head, symbol, image, row, col), raw, zero on dropped patches
     scores: np.ndarray  # float32 (image, row, col), unmasked; higher mattered more
     case: Case | None = field(default=None)  # the link to the live model, which a loaded explanation lacks
@@ -44,7 +47,9 @@ class Explanation:
     @classmethod
     def of(cls, case: Case, references: References, model: dict[str, Any]) -> "Explanation":
         scores = BY_NAME[case.settings.method](case)
-        return cls(case.symbols, case.settings, model, references, case.generated, case.attention, scores, case)
+        ends = np.append(0, np.ones(len(case.symbols)) if case.widths is None else case.widths.cpu().numpy()).cumsum()
+        written = case.generated, ends * case.generated.shape[1] / ends[-1], case.attention
+        return cls(case.symbols, case.settings, model, references, *written, scores, case)
 
     @property
     def text(self) -> str:
@@ -59,6 +64,15 @@ class Explanation:
     def words(self) -> list[np.ndarray]:
         """What the model saw, one for each image: uint8 (row, col), unpadded. Patch (0, 0) is its top left."""
         return [word.pixels for word in self.references.words]
+
+    @property
+    def images(self) -> tuple[Word, ...]:
+        """The references, each with its `name`, its cleaned `source` pixels and their `box` in the user's image."""
+        return self.references.words
+
+    @property
+    def whereabouts(self) -> Whereabouts:
+        return Whereabouts.of(self.attention, self.symbols, self.references.patches)
 
     @property
     def shares(self) -> np.ndarray:
@@ -119,10 +133,10 @@ class Explanation:
         strokes: Iterable[int] = (),
         images: Iterable[int] = (),
         regions: Mapping[int, "Region"] | None = None,
-        swaps: Mapping[int, ImageSource] | None = None,
+        swaps: Mapping[int, ImageSource | Word] | None = None,
         heads: Iterable[tuple[int, int]] = (),
     ) -> "Counterfactual":
-        """Write the word again without `strokes` (by rank), `images` or `regions`, with `swaps`, or with `heads` off."""
+        """Write the word again without `strokes` (ranks), `images` or `regions`; with `swaps`; with `heads` off."""
         from ssaa.counterfactual import what_if
 
         return what_if(self, list(strokes), list(images), regions or {}, swaps or {}, list(heads))
@@ -132,6 +146,21 @@ class Explanation:
         from ssaa.figures import figure
 
         return figure(self.by_symbol(), evidence=False) if by_symbol else figure([self])
+
+    def pictures(
+        self, height: int = 96, rim: int = 8, stage: int = 5, marked: Collection[int] = ()
+    ) -> list[np.ndarray]:
+        """Each reference as `stage` leaves it, uint8 (row, col, RGB). Strokes of the `marked` ranks are blue."""
+        from ssaa.pictures import colour_limit, paint
+
+        scale = colour_limit([self]), bool(self.scores.min() < 0)
+        return [paint(self, image, height, rim, stage, marked, *scale) for image in range(len(self.images))]
+
+    def export(self, name: str) -> bytes:
+        """One file's content: figure.png, figure.svg, figure.pdf, strokes.csv or generated.png."""
+        from ssaa.storage import export
+
+        return export([self], name)
 
     def save(self, folder: PathLike) -> Path:
         from ssaa.storage import save_all

@@ -2,34 +2,18 @@
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from scriptvit.errors import InputError
-from scriptvit.intake.word import rescale
 from ssaa.drawing import QUIET, TEXT, WARNING, Sheet, shorten
 from ssaa.explanation import Explanation
+from ssaa.pictures import SIGNED, UNSIGNED, colour_limit, paint
 
-# Lightness falls steadily away from zero, and the two signs are orange and blue: safe with any colour vision.
-WARM, COLD = ["#b9b9b9", "#e8890c", "#b8261a", "#3a0630"], ["#06285c", "#1465b8", "#5aa5dc"]
-UNSIGNED, SIGNED = (LinearSegmentedColormap.from_list("scores", colours) for colours in (WARM, COLD + WARM))
-HALO = np.array([255, 240, 150], np.float32)
 HIGH, WIDEST, NARROWEST, GAP, MARGIN = 76, 1440, 130, 26, 24  # pixels of the figure
-LINE, NUMBERED, SHARPEST, MOST_ROWS = HIGH + 52, 5, 600, 400
-
-
-def overlay(source: np.ndarray, heat: np.ndarray, labels: np.ndarray, limit: float, signed: bool = False) -> np.ndarray:
-    """A word, its map and its strokes, all (row, col) -> uint8 RGB: ink coloured by score up to `limit`, strokes haloed."""
-    level = (1 + heat / limit) / 2 if signed else heat / limit
-    colours = (SIGNED if signed else UNSIGNED)(level, bytes=True)[..., :3]
-    ink = 255 - source.astype(np.float32)
-    cover = (ink / max(1, np.percentile(ink[ink >= 0.3 * ink.max()], 50))).clip(0, 1)[..., None]
-    distance = cv2.distanceTransform((labels == 0).view(np.uint8), cv2.DIST_L2, 5)
-    paper = 255 + (0.06 * len(source) + 0.5 - distance).clip(0, 1)[..., None] * (HALO - 255)
-    return (paper + cover * (colours - paper)).round().astype(np.uint8)
+LINE, NUMBERED, SHARPEST, MOST_ROWS = HIGH + 52, 5, 300, 400
 
 
 def figure(rows: Sequence[Explanation], evidence: bool = True) -> Figure:
@@ -37,7 +21,7 @@ def figure(rows: Sequence[Explanation], evidence: bool = True) -> Figure:
     if not 0 < len(rows) <= MOST_ROWS:
         raise InputError(f"The figure would have {len(rows)} rows: draw 1 to {MOST_ROWS}.")
     methods = list(dict.fromkeys(row.settings.method for row in rows))
-    limits = {method: _limit([row for row in rows if row.settings.method == method]) for method in methods}
+    limits = {method: colour_limit([row for row in rows if row.settings.method == method]) for method in methods}
     signed = any(row.scores.min() < 0 for row in rows)
     first_column = max(190, min(520, max(_width(row.generated) for row in rows)))
     start, layouts = MARGIN + first_column + 2 * GAP, [_lay_out(row) for row in rows]
@@ -67,12 +51,6 @@ def figure(rows: Sequence[Explanation], evidence: bool = True) -> Figure:
     return sheet.figure
 
 
-def _limit(rows: Sequence[Explanation]) -> float:
-    """Where the colours end. The hottest ink lies past it, or one spot would leave all the rest grey."""
-    on_ink = [np.concatenate([heat[heat != 0] for heat in row.maps]) for row in rows]
-    return float(np.mean([np.percentile(np.abs(values), 99) for values in on_ink if len(values)] or 1.0))
-
-
 def _width(pixels: np.ndarray) -> float:
     return HIGH * pixels.shape[1] / pixels.shape[0]
 
@@ -95,32 +73,19 @@ def _draw_generated(sheet: Sheet, row: Explanation, top: float, room: float) -> 
     sheet.text(shorten(f"{part}“{row.text}”", int(room / 10)), top + 14, MARGIN, 12, weight="bold")
     shrink, pixels = min(1, room / _width(row.generated)), row.generated
     if chosen is not None:  # the other symbols fade
-        widths = (
-            np.ones(len(row.symbols)) if row.case is None or row.case.widths is None else row.case.widths.cpu().numpy()
-        )
-        symbol = np.searchsorted(widths.cumsum() / widths.sum(), (np.arange(pixels.shape[1]) + 0.5) / pixels.shape[1])
-        pixels = np.where(np.isin(symbol, np.mod(chosen, len(widths))), pixels, 191 + pixels // 4)
+        symbol = np.searchsorted(row.edges, np.arange(pixels.shape[1]) + 0.5) - 1
+        pixels = np.where(np.isin(symbol, np.mod(chosen, len(row.symbols))), pixels, 191 + pixels // 4)
     sheet.image(pixels, top + 48 + HIGH * (1 - shrink) / 2, MARGIN, HIGH * shrink, _width(pixels) * shrink)
     sheet.text(f"generated; {row.settings.method}", top + 66 + HIGH, MARGIN, 9, color=QUIET)
 
 
 def _draw_references(sheet: Sheet, row: Explanation, places: list[tuple], limit: float, signed: bool) -> None:
-    maps, numbered = row.references.maps(row.scores, row.settings), row.strokes.head(NUMBERED)
-    for image, (word, (top, left, room)) in enumerate(zip(row.references.words, places)):
-        layers, rim = (word.source, maps[image], row.labels[image]), 0.08
-        if len(word.source) > SHARPEST:
-            size = max(1, word.source.shape[1] * SHARPEST // len(word.source)), SHARPEST
-            coarse = (cv2.resize(layer, size, interpolation=cv2.INTER_NEAREST) for layer in layers[1:])
-            layers = (rescale(word.source, *size[::-1]), *coarse)  # type: ignore[assignment]
-        pad = round(rim * len(layers[0]))
-        source, heat, labels = (np.pad(layer, pad, constant_values=fill) for layer, fill in zip(layers, (255, 0, 0)))
-        zoom = HIGH / len(layers[0])
-        sheet.image(
-            overlay(source, heat, labels, limit, signed),
-            top - pad * zoom,
-            left - pad * zoom,
-            *np.multiply(source.shape, zoom),
-        )
+    numbered = row.strokes.head(NUMBERED)
+    for image, (word, (top, left, room)) in enumerate(zip(row.images, places)):
+        height = min(len(word.source), SHARPEST)
+        rim, zoom = round(0.08 * height), HIGH / height
+        picture = paint(row, image, height, rim, 5, (), limit, signed)
+        sheet.image(picture, top - rim * zoom, left - rim * zoom, *np.multiply(picture.shape[:2], zoom))
         sheet.text(f"{row.shares[image]:.0%}", top + HIGH + 18, left, weight="bold")
         sheet.text(shorten(word.name, int((room - 30) / 6.6)), top + HIGH + 18, left + 44, 8, color=QUIET)
         free = -np.inf

@@ -46,3 +46,11 @@ def scale_each(grids: np.ndarray) -> np.ndarray:
     if grids.min() >= 0:
         grids = grids - grids.min((1, 2), keepdims=True)
     return grids / np.maximum(np.abs(grids).max((1, 2), keepdims=True), np.finfo(np.float32).tiny)
+
+
+def top_patches(scores: np.ndarray, inked: np.ndarray, fraction: float) -> np.ndarray:
+    """bool (image, row, col): this fraction of the inked patches, highest scores first. Ties are broken at random."""
+    places = np.random.default_rng(0).permutation(np.flatnonzero(inked))
+    chosen = np.zeros(inked.size, bool)
+    chosen[places[np.argsort(-scores.ravel()[places], kind="stable")[: max(1, round(fraction * len(places)))]]] = True
+    return chosen.reshape(inked.shape)

@@ -15,6 +15,7 @@ from ssaa.maps import scale_each, spreads, upsample
 from ssaa.settings import Settings
 from ssaa.shapes import Shapes
 from ssaa.strokes import Stroke, find_strokes
+from ssaa.whereabouts import Patches
 
 COLUMNS = {
     **{"image": int, "name": str, "rank": int},
@@ -30,12 +31,17 @@ SYMBOLS_NAMED = 3
 class References:
     words: tuple[Word, ...]
     patch: tuple[int, int]
+    grid: tuple[int, ...]  # (rows, cols) of patches
     named_symbols: bool = False
     _shapes: dict[int, Shapes] = field(default_factory=dict, repr=False)
 
     @cached_property
     def masks(self) -> list[np.ndarray]:
         return [ink_mask(word.source) for word in self.words]
+
+    @cached_property
+    def patches(self) -> Patches:
+        return Patches.of(self.words, self.grid, self.patch, self.named_symbols)
 
     def maps(self, scores: np.ndarray, settings: Settings) -> list[np.ndarray]:
         """Scores (image, row, col) -> a map on each word's source pixels, unmasked."""

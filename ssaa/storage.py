@@ -3,7 +3,7 @@
 import io
 import zipfile
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -16,24 +16,29 @@ from scriptvit.files import PathLike, generated_png
 from scriptvit.intake import Word
 from scriptvit.layout.line import set_line
 from scriptvit.results import ResultFormat, digest
-from ssaa.drawing import as_png
+from ssaa.drawing import as_png, render
 from ssaa.evidence import Evidence
 from ssaa.explanation import Explanation
 from ssaa.figures import figure
 from ssaa.references import References, stroke_table
 from ssaa.settings import Settings
+from ssaa.tables import as_csv
 
 FORMAT, RECORD = ResultFormat("ssaa-explanation", 1), "explanation.json"
 FILES = ["figure.png", "generated.png", "strokes.csv", "arrays.npz"]
+ARRAYS = ("generated", "edges", "attention", "scores")
 
 
-def as_csv(table: pd.DataFrame) -> bytes:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-
-    def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(tuple("=+-@\t\r")) else cell
-
-    return table.map(inert).to_csv(index=False, float_format="%.5g", lineterminator="\n").encode(errors="replace")
+def export(explanations: Sequence[Explanation], name: str) -> bytes:
+    if name == "strokes.csv":
+        rows = enumerate(explanations)
+        return as_csv(pd.concat([r.strokes.assign(word=n, text=r.text, method=r.settings.method) for n, r in rows]))
+    if name == "generated.png":
+        line = [r.generated for r in explanations if r.settings.method == explanations[0].settings.method]
+        return generated_png(Image.fromarray(set_line(line)))
+    if name not in ("figure.png", "figure.svg", "figure.pdf"):
+        raise InputError(f"There is no export {name!r}: give figure.png, .svg or .pdf, strokes.csv or generated.png.")
+    return render(figure(explanations), name[-3:])
 
 
 def save_all(explanations: Sequence[Explanation], folder: PathLike, by_symbol: bool = False) -> Path:
@@ -45,32 +50,50 @@ def save_all(explanations: Sequence[Explanation], folder: PathLike, by_symbol: b
         if not same or other.model != first.model:
             raise InputError("These explanations differ in style or model: save each to a folder of its own.")
     FORMAT.check_free(folder / RECORD, FILES)
-    arrays = {f"word_{n}": word.pixels for n, word in enumerate(words)}
-    arrays |= {f"source_{n}": word.source for n, word in enumerate(words)}
+    arrays, images = pack_words(words)
     for number, result in enumerate(explanations):
-        own = {"generated": result.generated, "attention": result.attention, "scores": result.scores}
+        own = {name: getattr(result, name) for name in ARRAYS}
         own |= {f"labels_{n}": labels for n, labels in enumerate(result.labels)}
         arrays |= {_prefix(number) + name: array for name, array in own.items()}
-    np.savez_compressed(packed := io.BytesIO(), allow_pickle=False, **arrays)
-    tables = [r.strokes.assign(word=n, text=r.text, method=r.settings.method) for n, r in enumerate(explanations)]
-    line = [result.generated for result in explanations if result.settings.method == first.settings.method]
-    files = {
-        "figure.png": as_png(figure(explanations)),
-        "generated.png": generated_png(Image.fromarray(set_line(line))),
-        "strokes.csv": as_csv(pd.concat(tables)),
-        "arrays.npz": packed.getvalue(),
-    }
+    files = {name: export(explanations, name) for name in FILES[:-1]} | {FILES[-1]: as_npz(arrays)}
     if by_symbol:
         files["symbols.png"] = as_png(figure([row for r in explanations for row in r.by_symbol()], evidence=False))
     record = {
         "model": first.model,
         "patch": first.references.patch,
         "named_symbols": first.references.named_symbols,
-        "images": [{key: getattr(word, key) for key in ("name", "top", "left", "text", "span")} for word in words],
+        "images": images,
         "explanations": [_record(result) for result in explanations],
     }
     FORMAT.write(folder / RECORD, record, files)
     return folder
+
+
+def pack_words(words: Sequence[Word]) -> tuple[dict[str, np.ndarray], list[dict[str, Any]]]:
+    """-> the references' arrays by name, and the rest of them as plain values."""
+    arrays = {f"word_{n}": word.pixels for n, word in enumerate(words)}
+    arrays |= {f"source_{n}": word.source for n, word in enumerate(words)}
+    return arrays, [{key: getattr(word, key) for key in ("name", "top", "left", "text", "span")} for word in words]
+
+
+def unpack_words(arrays: Any, images: list[dict[str, Any]]) -> tuple[Word, ...]:
+    return tuple(
+        Word(
+            image["name"],
+            arrays[f"word_{n}"],
+            arrays[f"source_{n}"],
+            image["top"],
+            image["left"],
+            image["text"],
+            tuple(image["span"]),
+        )
+        for n, image in enumerate(images)
+    )
+
+
+def as_npz(arrays: dict[str, np.ndarray]) -> bytes:
+    np.savez_compressed(packed := io.BytesIO(), allow_pickle=False, **arrays)
+    return packed.getvalue()
 
 
 def _prefix(number: int) -> str:
@@ -99,11 +122,8 @@ def load_all(folder: PathLike) -> list[Explanation]:
         raise InputError(f"{packed} is missing or is not the one saved with {RECORD}: copy the two together.")
     try:
         with np.load(packed, allow_pickle=False) as arrays:
-            words = tuple(
-                Word(pixels=arrays[f"word_{n}"], source=arrays[f"source_{n}"], **image | {"span": tuple(image["span"])})
-                for n, image in enumerate(stored["images"])
-            )
-            references = References(words, tuple(stored["patch"]), stored["named_symbols"])
+            words = unpack_words(arrays, stored["images"])
+            references = References(words, tuple(stored["patch"]), arrays["scores"].shape[1:], stored["named_symbols"])
             records = enumerate(stored["explanations"])
             return [_restore(record, stored["model"], references, arrays, _prefix(n)) for n, record in records]
     except (KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
@@ -113,11 +133,11 @@ def load_all(folder: PathLike) -> list[Explanation]:
 
 
 def _restore(record: dict, model: dict, references: References, arrays: Any, prefix: str) -> Explanation:
-    own = (arrays[prefix + name] for name in ("generated", "attention", "scores"))
+    own = (arrays[prefix + name] for name in ARRAYS)
     result = Explanation(tuple(record["symbols"]), Settings(**record["settings"]), model, references, *own)
     if evidence := record["evidence"]:
-        measured = {key: value for key, value in evidence.items() if key not in ("supported", "line")}
-        evidence = Evidence(**measured | {"ratio": np.nan if evidence["ratio"] is None else evidence["ratio"]})
+        ratio, *rest = (evidence[field.name] for field in fields(Evidence))
+        evidence = Evidence(np.nan if ratio is None else ratio, *rest)
     labels = [arrays[f"{prefix}labels_{n}"] for n in range(len(references.words))]
     vars(result).update(strokes=stroke_table(record["strokes"]), labels=labels, evidence=evidence)
     return result

@@ -10,6 +10,7 @@ import io
 import sys
 import unicodedata
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -31,7 +32,7 @@ FROM_FONTS = "$%<=>@[\\]^_`{|}~#&*+/æœøßÆŒØ€£¡¿" + "$%@@ß€!?()QXZ
 DIGITS = "0123456789"
 RING = [(0.55 * np.sin(turn), 0.6 * np.cos(turn) + 0.5) for turn in np.linspace(0, 2 * np.pi, 12)]
 # Each accent's strokes as (right, up), in units of about half an x-height.
-ACCENTS = {
+ACCENTS: dict[str, list] = {
     "\u0300": [[(-0.6, 1.1), (0.4, 0)]],
     "\u0301": [[(-0.4, 0), (0.7, 1.1)]],
     "\u0302": [[(-0.9, 0), (0, 1), (0.9, 0)]],
@@ -109,7 +110,7 @@ def with_glyphs(ink: np.ndarray, text: str, hand: Hand, font: dict[str, np.ndarr
 
 
 def with_accent(ink: np.ndarray, hand: Hand, left: float, right: float, symbol: str) -> np.ndarray:
-    plain, mark = unicodedata.normalize("NFD", symbol)
+    plain, mark = list(unicodedata.normalize("NFD", symbol))
     centre, unit = (left + right) / 2, np.clip(0.42 * hand.x_height, 4, 7.5) * rng.uniform(0.9, 1.2)
     row = MARGIN + hand.baseline - hand.x_height
     if plain == "i":  # the accent takes the place of the dot
@@ -118,10 +119,10 @@ def with_accent(ink: np.ndarray, hand: Hand, left: float, right: float, symbol: 
         dots = np.flatnonzero((y + height < row + 2) & (width < 10) & (x > left - 5) & (x < right + 8))
         ink = ink * (cv2.dilate(np.isin(labels, dots).astype(np.uint8), np.ones((3, 3), np.uint8)) == 0)
     if plain.isupper():
-        row = np.argmax(ink[:, int(left) : int(right) + 1].max(1) > 0.3 * hand.darkness)
+        row = int(np.argmax(ink[:, int(left) : int(right) + 1].max(1) > 0.3 * hand.darkness))
     row = MARGIN + hand.baseline if mark == "\u0327" else row - hand.thickness - rng.uniform(1.5, 3.5)
     strokes = [np.array(stroke) + rng.normal(0, 0.06, (len(stroke), 2)) for stroke in ACCENTS[mark]]
-    points = unit * np.vstack([np.linspace(a, b, 40) for stroke in strokes for a, b in zip(stroke, stroke[1:])])
+    points = unit * np.vstack([np.linspace(a, b, 40) for stroke in strokes for a, b in pairwise(stroke)])
     rows = row - points[:, 1]
     cols = centre + points[:, 0] + 0.6 * hand.lean * (MARGIN + hand.baseline - hand.x_height / 2 - rows)
     return np.maximum(ink, hand.draw(np.stack([rows, cols], 1), ink.shape))

@@ -64,7 +64,7 @@ def load_corpus(
     track: Callable[[Iterable[Row], str], Iterable[Row]] = lambda rows, _: rows,
 ) -> Corpus:
     """Read every row of every path. A row that cannot be used is named, with the reason, in `skipped`."""
-    strip, skipped = bytearray(), []
+    strip, skipped = bytearray(), list[str]()
     records: list[tuple[int, Symbols, str, int, int]] = []
     pages: dict[tuple, int] = {}
     known: dict[str, Symbols] = {}

@@ -115,9 +115,13 @@ def _cells(line: str, mark: str) -> list[str]:
         return line.rstrip("\r\n").split(mark)
 
 
+def writer_folders(root: Path) -> list[Path]:
+    return [p for p in sorted(root.iterdir()) if p.is_dir() and p.name[0] != "." and p.name != "__MACOSX"]
+
+
 def _folders(root: Path) -> Iterator[Row]:
     """`root/<writer>/<image>`, or one writer's folder. The texts lie in `root`, in a writer's folder, or above it."""
-    folders = [p for p in sorted(root.iterdir()) if p.is_dir() and p.name[0] != "." and p.name != "__MACOSX"]
+    folders = writer_folders(root)
     images = {listed_name(str(p.relative_to(root))): p for folder in (root, *folders) for p in image_files(folder)}
     texts = read_transcriptions(root)
     if not texts and not folders:

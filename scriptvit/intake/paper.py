@@ -35,7 +35,7 @@ def find_ink(grey: np.ndarray) -> tuple[np.ndarray, Box] | None:
 
 def _is_sheet(ink: np.ndarray, level: int, grey: np.ndarray) -> bool:
     """Whether what was found is a solid piece of darker paper on a lighter ground."""
-    return np.count_nonzero(ink > level) > 0.9 * ink.size and min(grey.shape) >= 24
+    return int(np.count_nonzero(ink > level)) > 0.9 * ink.size and min(grey.shape) >= 24
 
 
 def _shrunk(grey: np.ndarray, side: int) -> np.ndarray:

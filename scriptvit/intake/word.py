@@ -27,7 +27,7 @@ class Word:
     top: int = 0  # where `source` lies in the user's upright image
     left: int = 0
     text: str = ""  # what the user's image says, if that is known
-    span: tuple[float, float] = (0.0, 1.0)  # the part of that image's writing which this is, from left to right
+    span: tuple[float, ...] = (0.0, 1.0)  # the part of that image's writing which this is, from left to right
 
     @property
     def box(self) -> Box:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import timm
@@ -110,7 +111,7 @@ def leftmost_square(word: np.ndarray) -> np.ndarray:
 
 def _inception(path: Path | None, device: torch.device) -> Callable[[Words], np.ndarray]:
     with _loading(path or INCEPTION, "give --inception the file pt_inception-2015-12-05-6726825d.pth"):
-        network = _fid_inception(path) if path else timm.create_model(INCEPTION, pretrained=True, num_classes=0)
+        network: Any = _fid_inception(path) if path else timm.create_model(INCEPTION, pretrained=True, num_classes=0)
     network = network.eval().to(device, memory_format=torch.channels_last)
 
     def features(words: Words) -> np.ndarray:

@@ -15,7 +15,7 @@ def frechet_distance(a: np.ndarray, b: np.ndarray) -> float:
 
     def factor(x: np.ndarray) -> np.ndarray:
         x = (x - x.mean(0, np.float64)) / np.sqrt(len(x) - 1)
-        return np.linalg.qr(x, "r") if len(x) > x.shape[1] else x
+        return np.asarray(np.linalg.qr(x, "r")) if len(x) > x.shape[1] else x
 
     left, right = factor(a), factor(b)
     shared = left @ right.T

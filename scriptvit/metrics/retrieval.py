@@ -24,7 +24,7 @@ def embed(word: np.ndarray) -> np.ndarray:
     for offset in OFFSETS:
         pair = direction * DIRECTIONS + np.roll(direction, offset, (0, 1))
         counts.append(np.bincount(pair.ravel(), (strength * np.roll(strength, offset, (0, 1))).ravel(), DIRECTIONS**2))
-    return np.sqrt(np.concatenate(counts) / max(np.sum(counts), 1e-12)).astype(np.float32)
+    return np.sqrt(np.concatenate(counts) / (np.sum(counts) + 1e-12)).astype(np.float32)
 
 
 def retrieval(queries: Sequence[np.ndarray], gallery: Sequence[np.ndarray]) -> np.ndarray:

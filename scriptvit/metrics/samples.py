@@ -53,7 +53,7 @@ def writable(corpus: Corpus, which: np.ndarray, generator: Generator) -> np.ndar
 @torch.no_grad()
 def imitate(generator: Generator, corpus: Corpus, which: np.ndarray, seed: int, pages: Iterable[np.ndarray]) -> Sample:
     """Write each word's text from five other words of its page. Each word of a page is encoded once."""
-    wanted, written = set(which.tolist()), {}
+    wanted, written = set(which.tolist()), dict[int, np.ndarray]()
     for page in pages:
         by_length: dict[int, list[tuple[int, np.ndarray]]] = {}
         for word in wanted.intersection(page.tolist()):

@@ -45,9 +45,11 @@ class Generator(nn.Module):
     def encode(self, ink: Tensor) -> tuple[Tensor, Tensor]:
         """Ink (image, row, col) -> memory (image, patch, width), and which patches are in it (image, patch)."""
         keep, patches, places, bias = self._shown(ink)
-        tokens = self.style_encoder(patches, places, bias)
-        memory = tokens.new_zeros(*keep.shape, tokens.shape[2])
-        return memory.scatter(1, places[..., None].expand_as(tokens), tokens), keep
+        return _in_place(self.style_encoder(patches, places, bias), places, keep), keep
+
+    def encode_biased(self, ink: Tensor, bias: Tensor) -> Tensor:
+        keep, patches, places, _ = self._shown(ink)
+        return _in_place(self.style_encoder(patches, places, (bias + as_bias(keep)).gather(1, places)), places, keep)
 
     def patch_attention(self, ink: Tensor) -> Tensor:
         """Ink (image, row, col) -> the ViT's attention (layer, image, patch, patch read), averaged over heads."""
@@ -82,3 +84,8 @@ class Generator(nn.Module):
     def draw(self, fused: Tensor, widths: Tensor) -> Tensor:
         """Synthesis is told how far each symbol will be stretched, so that the pen comes out round."""
         return self.synthesis(fused + (widths / SYMBOL_WIDTH).log()[..., None] * self.stretch_cue)
+
+
+def _in_place(tokens: Tensor, places: Tensor, keep: Tensor) -> Tensor:
+    """(image, token, width) -> (image, patch, width)"""
+    return tokens.new_zeros(*keep.shape, tokens.shape[2]).scatter(1, places[..., None].expand_as(tokens), tokens)

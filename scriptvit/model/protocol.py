@@ -48,5 +48,13 @@ class ShowsMixing(Protocol):
         """Ink (image, row, col) -> the encoder's attention (layer, image, patch, patch read), averaged over heads."""
 
 
+@runtime_checkable
+class TakesBias(Protocol):
+    """What makes `fast` truer for an encoder that drops blank patches."""
+
+    def encode_biased(self, ink: Tensor, bias: Tensor) -> Tensor:
+        """The memory of `encode`, with `bias` (image, patch) added to every attention score that reads that patch."""
+
+
 def device_of(model: HandwritingModel) -> torch.device:
     return model.cross_attention[0].out_proj.weight.device

@@ -23,7 +23,8 @@ def symbol_shares(logits: Tensor, text: Tensor, widths: Tensor) -> Tensor:
     places = torch.arange(1, length + 1, device=text.device).expand(words, -1)
     with torch.enable_grad():
         scores = own.log_softmax(2).transpose(0, 1)
-        loss = F.ctc_loss(scores, places, (len(scores),) * words, (length,) * words, reduction="sum")
+        lengths = torch.full((words,), len(scores)), torch.full((words,), length)
+        loss = F.ctc_loss(scores, places, *lengths, reduction="sum")
     posterior = (own.detach().softmax(2) - torch.autograd.grad(loss, own)[0])[..., 1:].clamp(min=0)
     frames = FRAME * torch.arange(logits.shape[1], device=text.device) + 0.5
     centres = (posterior * frames[:, None]).sum(1) / posterior.sum(1) / widths[:, None]

@@ -62,7 +62,7 @@ class Batches:
         present = np.arange(lengths.max()) < lengths[:, None]
         texts[present] = [alphabet.index[symbol] for text in corpus.texts for symbol in text]
         by_page = corpus.pages.argsort(kind="stable")
-        first, end = (np.searchsorted(corpus.pages[by_page], corpus.pages, side) for side in ("left", "right"))  # type: ignore
+        first, end = (np.searchsorted(corpus.pages[by_page], corpus.pages, side) for side in ("left", "right"))
 
         def put(values: np.ndarray) -> Tensor:
             return torch.from_numpy(values).to(device)
@@ -78,7 +78,12 @@ class Batches:
         cols = -(-corpus.widths // steps) * steps + 8
         groups = corpus.groups(lengths * 10000 + cols)
         self.buckets = [
-            Bucket(*divmod(key, 10000), put(words), put((weights[words].cumsum() / weights[words].sum()).astype("f4")))
+            Bucket(
+                key // 10000,
+                key % 10000,
+                put(words),
+                put((weights[words].cumsum() / weights[words].sum()).astype("f4")),
+            )
             for key, words in groups.items()
         ]
         self.chances = np.array([weights[words].sum() for words in groups.values()]) / weights.sum()

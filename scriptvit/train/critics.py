@@ -53,7 +53,7 @@ class Critic(nn.Module):
         folded = copy.deepcopy(self).eval()
         folded.convs = nn.ModuleList(fuse_conv_bn_eval(*pair) for pair in zip(folded.convs, folded.norms))  # type: ignore
         folded.norms = nn.ModuleList(nn.Identity() for _ in TRUNK)
-        return folded.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return folded.requires_grad_(False).to(memory_format=torch.channels_last)
 
 
 def _conv(wide: int, narrow: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from scriptvit.devices import mixed_precision
-from scriptvit.train.team import Team
+from scriptvit.team import Team
 
 Losses = dict[str, Tensor]
 LOG_STEPS, SAVE_SECONDS = 25, 60

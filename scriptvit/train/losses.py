@@ -32,7 +32,7 @@ def discriminator_hinge(real: list[Tensor], real_mask: Tensor, fake: list[Tensor
 def reading_loss(logits: Tensor, text: Tensor) -> Tensor:
     """Equation 5: CTC for each word (word,), per symbol. Output 0 is the blank."""
     scores, (words, length) = logits.log_softmax(2).transpose(0, 1), text.shape
-    lengths = (len(scores),) * words, (length,) * words
+    lengths = torch.full((words,), len(scores)), torch.full((words,), length)
     return F.ctc_loss(scores, text + 1, *lengths, reduction="none", zero_infinity=True) / length
 
 

@@ -81,7 +81,7 @@ def _compose_accents(table: Tensor, alphabet: Alphabet, known: int, strength: fl
     """Start each new accented letter as its plain letter plus a direction that it shares with all of that accent."""
     marks: dict[str, Tensor] = {}
     for number, symbol in enumerate(alphabet.symbols[known:], known):
-        plain, *mark = unicodedata.normalize("NFD", symbol)
+        plain, *mark = list(unicodedata.normalize("NFD", symbol))
         if len(symbol) == 1 and mark and plain in alphabet.index:
             direction = marks.setdefault(mark[0], torch.randn_like(table[0]) * table[:known].std())
             table[number] = table[alphabet.index[plain]] + strength * direction

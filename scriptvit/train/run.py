@@ -16,6 +16,7 @@ from scriptvit.data.corpus import Corpus, load_corpus
 from scriptvit.errors import InputError
 from scriptvit.files import PathLike, generated_png, write_bytes
 from scriptvit.progress import Reporter
+from scriptvit.team import join_team
 from scriptvit.train.batches import Batches
 from scriptvit.train.folder import RunFolder
 from scriptvit.train.loop import Loop, Position
@@ -23,7 +24,6 @@ from scriptvit.train.networks import Networks, config_for, load_pretrained_vit
 from scriptvit.train.phases import phases_for
 from scriptvit.train.recipe import Recipe
 from scriptvit.train.specimen import specimen_sheet, specimen_texts
-from scriptvit.train.team import join_team
 from scriptvit.train.validation import split_writers, validation_scores
 
 OWN_TERMS = "The terms of the data that it was trained on apply."
@@ -95,7 +95,7 @@ def train(
             "writers": len(batches.writer_names),
             "init": start.origin if start else None,
         }
-        all_terms = " ".join(dict.fromkeys(filter(None, [start and start.terms, terms]))) or OWN_TERMS
+        all_terms = " ".join(dict.fromkeys(filter(None, [start.terms if start else None, terms]))) or OWN_TERMS
 
         def save(at_leisure: bool) -> None:
             if not team.leads:

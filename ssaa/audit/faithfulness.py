@@ -7,6 +7,7 @@ import pandas as pd
 
 from scriptvit.model.style import to_patches
 from ssaa.case import Case
+from ssaa.maps import top_patches
 
 FRACTIONS = (0.1, 0.2, 0.4, 0.7)  # of the inked patches
 RANDOM_ORDERS, SUBSETS, SUBSET_SHARE = 3, 24, 0.25
@@ -20,14 +21,6 @@ def rank_correlation(a: np.ndarray, b: np.ndarray) -> float:
     """
     ranks = pd.DataFrame({"a": a, "b": b}).rank().to_numpy().T
     return float(np.corrcoef(ranks)[0, 1]) if np.ptp(ranks, axis=1).all() else 0.0
-
-
-def top_patches(scores: np.ndarray, inked: np.ndarray, fraction: float) -> np.ndarray:
-    """bool (image, row, col): this fraction of the inked patches, highest scores first. Ties are broken at random."""
-    places = np.random.default_rng(0).permutation(np.flatnonzero(inked))
-    chosen = np.zeros(inked.size, bool)
-    chosen[places[np.argsort(-scores.ravel()[places], kind="stable")[: max(1, round(fraction * len(places)))]]] = True
-    return chosen.reshape(inked.shape)
 
 
 def curves(case: Case, scores: np.ndarray) -> np.ndarray:

@@ -14,13 +14,15 @@ from scriptvit.intake.word import rescale
 from scriptvit.model.protocol import HandwritingModel, ShowsMixing
 from scriptvit.model.running import encode_words
 from scriptvit.progress import Reporter
-from ssaa.audit import faithfulness, sanity, whereabouts
+from ssaa.audit import faithfulness, sanity
 from ssaa.audit.faithfulness import Chance, rank_correlation
 from ssaa.audit.summary import BASELINE, Audit, Measures
 from ssaa.case import Case, write_cases
 from ssaa.explainer import Explainer
 from ssaa.methods import BY_NAME, Method
 from ssaa.settings import Settings
+from ssaa.texts import numbered_words
+from ssaa.whereabouts import Patches, Whereabouts
 
 SLOW, REFERENCES, MOST_CASES = ("integrated-gradients", "ablation"), 5, 100_000
 
@@ -36,7 +38,8 @@ def run_audit(
 ) -> Audit:
     """Audit `methods`, which are names or your own functions by name, on every writer by every word of `texts`."""
     model, chosen = explainer.model, _methods(explainer.model, methods)
-    words, skipped = _words(model, texts)
+    numbered, skipped = numbered_words(explainer, texts)
+    words = list(dict.fromkeys(model.alphabet.words(text)[0] for _, text in numbered))
     with Reporter(quiet) as reporter:
         corpus = load_corpus([styles], model.alphabet.named, need_text=False, track=reporter.track)
         groups = list(corpus.groups(corpus.writers).items())
@@ -82,18 +85,6 @@ def _methods(model: HandwritingModel, methods: Sequence[str] | Mapping[str, Meth
     return {name: BY_NAME[Settings(name).method] for name in methods or usable}
 
 
-def _words(model: HandwritingModel, texts: Iterable[str]) -> tuple[list[Symbols], list[str]]:
-    words, skipped = [], []
-    for number, line in enumerate(texts, 1):
-        try:
-            words += model.alphabet.words(line) if line.strip() else []
-        except InputError as error:
-            skipped.append(f"Line {number} of the texts: {str(error).partition(' It knows')[0]}")
-    if not words:
-        raise InputError(skipped[0] if skipped else "The texts are empty: give at least one word.")
-    return list(dict.fromkeys(words)), skipped
-
-
 def _write(model: HandwritingModel, words: Sequence[Word], text: Symbols) -> Case:
     return next(write_cases(model, encode_words(model, [word.pixels for word in words]), [text], Settings()))
 
@@ -103,13 +94,14 @@ def _measure(
 ) -> dict:
     """One case's measures, by (method, test, ...). Weights are randomised for one of each writer's cases."""
     chance, maps = Chance.of(case, rng), {name: method(case) for name, method in methods.items()}
-    hits, expected = whereabouts.same_symbol(case, words)
+    patches = Patches.of(words, case.style.shape[1:], case.model.patch, case.model.alphabet.named)
+    went = Whereabouts.of(case.attention, case.symbols, patches)
     found: dict = {
         ("random", "curves"): chance.curves,
-        ("", "places"): whereabouts.place_shares(case, words),
-        ("", "entropy"): whereabouts.entropy(case),
-        ("", "same"): hits,
-        ("", "same by chance"): expected,
+        ("", "places"): went.places,
+        ("", "entropy"): went.entropy,
+        ("", "same"): went.same.sum(2),
+        ("", "same by chance"): went.same_by_chance.sum(),
     }
     for name, scores in (maps | {BASELINE: faithfulness.darkest_first(case)}).items():
         found[name, "curves"], found[name, "subsets"] = faithfulness.curves(case, scores), chance.predicted_by(scores)

@@ -1,6 +1,6 @@
 """An audit's result: each measure with its interval over writers, and a verdict for each method."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,9 @@ from scriptvit.metrics.intervals import Estimate, bootstrap, ratio_of_sums
 from scriptvit.results import ResultFormat
 from ssaa.audit import plots
 from ssaa.audit.faithfulness import FRACTIONS
-from ssaa.audit.whereabouts import PLACES
 from ssaa.drawing import as_png
-from ssaa.storage import as_csv
+from ssaa.tables import as_csv
+from ssaa.whereabouts import PLACES
 
 FORMAT, RECORD, FILES = ResultFormat("ssaa-audit", 1), "audit.json", ["audit.csv", "methods.png", "attention.png"]
 BASELINE, SURVIVES = "darkest ink first", 0.7
@@ -70,6 +70,18 @@ class Audit:
         }
         return cls(about | {"methods": methods, "writers": list(measures)}, tests, curves, attention, skipped)
 
+    @classmethod
+    def load(cls, folder: PathLike) -> "Audit":
+        def revived(value: Any) -> Any:
+            if isinstance(value, dict) and value.keys() == {"value", "low", "high"}:
+                return Estimate(**{key: np.nan if number is None else number for key, number in value.items()})
+            if isinstance(value, dict):
+                return {key: revived(item) for key, item in value.items()}
+            return [revived(item) for item in value] if isinstance(value, list) else value
+
+        stored = FORMAT.read(Path(folder).expanduser() / RECORD)
+        return cls(*(revived(stored[field.name]) for field in fields(cls)))
+
     def failures(self, method: str) -> list[str]:
         """The tests in which a method is not clearly better than chance, or survives random weights."""
         tests = self.tests[method]
@@ -109,7 +121,7 @@ class Audit:
             f"Planted: chance is {chance.value:.2f}."
             if chance
             else "Planted needs transcriptions, and there are none.",
-            f"The last layer's attention: {', '.join(f'{share.value:.0%} on {place}' for place, share in places.items())};"
+            f"The last layer's attention: {', '.join(f'{s.value:.0%} on {place}' for place, s in places.items())};"
             f" on the same symbol, {self.attention['same_symbol_last_layer']:.2f} times chance.",
             *(f"Skipped: {reason}" for reason in self.skipped),
         ]

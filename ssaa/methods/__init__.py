@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from ssaa.case import Case
-from ssaa.methods.attention import attention, gradient_attention, rollout, value_weighted
-from ssaa.methods.fast import fast
+from ssaa.methods.gates import fast
+from ssaa.methods.reading import attention, gradient_attention, rollout, value_weighted
 from ssaa.methods.removal import ablation, integrated_gradients
 
 Method = Callable[[Case], np.ndarray]

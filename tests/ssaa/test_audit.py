@@ -9,7 +9,6 @@ from torch import nn
 
 import ssaa
 from scriptvit.model.style import to_patches
-from ssaa.audit import whereabouts
 from tests.drawn import untrained
 
 
@@ -64,17 +63,16 @@ def test_the_evidence_tells_the_right_map_from_a_wrong_one(style):
 
 def test_even_attention_is_at_chance(style):
     result = ssaa.Explainer(Toy()).explain(style, "scholar")
-    case, words = result.case, result.references.words
-    assert whereabouts.entropy(case) == pytest.approx(1, abs=1e-4)
-    assert whereabouts.place_shares(case, words)[0, 0] == pytest.approx(case.inked.mean())
-    on_ink = replace(case, attention=case.attention * case.inked / case.inked.mean())
-    hits, chance = whereabouts.same_symbol(on_ink, words)
-    assert hits[0, 0] == pytest.approx(chance, rel=1e-4) and chance > 0
+    inked = result.case.inked
+    assert result.whereabouts.entropy == pytest.approx(1, abs=1e-4)
+    assert result.whereabouts.places[0, 0] == pytest.approx(inked.mean())
+    on_ink = replace(result, attention=result.attention * inked / inked.mean()).whereabouts
+    assert on_ink.same[0, 0] == pytest.approx(on_ink.same_by_chance, rel=1e-4) and on_ink.same_by_chance.any()
+    assert on_ink.zones[0, 0] == pytest.approx(on_ink.zones_by_chance, rel=1e-4)
 
 
 def test_most_of_the_paper_layout_is_padding(style):
-    result = ssaa.Explainer(untrained("paper")).explain(style, "a", references=1)
-    shares = whereabouts.place_shares(result.case, result.references.words)
+    shares = ssaa.Explainer(untrained("paper")).explain(style, "a", references=1).whereabouts.places
     assert np.allclose(shares.sum(1), 1, atol=1e-5) and shares[-1, 2] > 0.8
 
 
@@ -91,3 +89,4 @@ def test_the_command(command, explainer, writers, tmp_path):
         "methods.png",
         "attention.png",
     }
+    assert ssaa.Audit.load("a").rows()[1][-1] == stored["verdicts"]["attention"]

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 import torch
@@ -51,7 +52,8 @@ class Team:
 
 
 @contextmanager
-def join_team(device_name: str | None) -> Iterator[Team]:
+def join_team(device_name: str | None, patience: timedelta | None = None) -> Iterator[Team]:
+    """`patience` is how long one process waits for another in `most`; by default, half an hour."""
     device = choose_device(device_name)
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield Team(device)
@@ -61,6 +63,8 @@ def join_team(device_name: str | None) -> Iterator[Team]:
         torch.cuda.set_device(device)
     dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
-        yield Team(device, dist.get_rank(), dist.get_world_size(), _host_group=dist.new_group(backend="gloo"))
+        yield Team(
+            device, dist.get_rank(), dist.get_world_size(), _host_group=dist.new_group(timeout=patience, backend="gloo")
+        )
     finally:
         dist.destroy_process_group()

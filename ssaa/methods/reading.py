@@ -39,7 +39,7 @@ def gradient_attention(case: Case) -> np.ndarray:
 
 @torch.no_grad()
 def rollout(case: Case) -> np.ndarray:
-    """Attention followed through the decoder up to the chosen layer, and through the encoder (Abnar and Zuidema, 2020)."""
+    """Attention followed back from the chosen layer through decoder and encoder (Abnar and Zuidema, 2020)."""
     model, settings, style = case.model, case.settings, case.style
     if not isinstance(model, ShowsMixing):
         missing = " and ".join(name for name in ("self_attention", "patch_attention") if not hasattr(model, name))

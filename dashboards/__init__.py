@@ -1,0 +1,1 @@
+"""The dashboard. It is installed as `ssaa.dashboard`, and calls the public API only."""

@@ -1,5 +1,0 @@
-from ssaa.methods.attention import attention
-
-
-def fast(case):
-    return attention(case)

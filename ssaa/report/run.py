@@ -1,0 +1,72 @@
+"""Explain every writer by every text."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import asdict
+from functools import lru_cache
+
+import numpy as np
+
+from scriptvit.errors import InputError
+from scriptvit.files import PathLike
+from scriptvit.model.protocol import device_of
+from scriptvit.progress import Reporter
+from scriptvit.team import Team
+from ssaa.explainer import Explainer
+from ssaa.report.folder import Report, ReportFolder
+from ssaa.report.part import Job
+from ssaa.settings import Settings
+from ssaa.texts import numbered_words
+from ssaa.writers import Writers
+
+WORDS_A_PART, MOST_EXPLANATIONS = 256, 1_000_000
+
+
+def run_report(
+    explainer: Explainer,
+    styles: PathLike,
+    texts: Iterable[str],
+    out: PathLike,
+    settings: Settings | None = None,
+    evidence: int = 200,
+    references: int | None = None,
+    seed: int = 0,
+    quiet: bool = True,
+    team: Team | None = None,
+) -> Report | None:
+    """Write a report, or go on with the one in `out`. A seeded sample of `evidence` explanations is tested.
+
+    The processes of a `team` share the work; the first returns the report and the others None.
+    """
+    team, settings = team or Team(device_of(explainer.model)), settings or Settings()
+    (words, unwritable), writers = numbered_words(explainer, texts), Writers(styles)
+    if (total := len(writers.names) * len(words)) > MOST_EXPLANATIONS:
+        raise InputError(f"That is {total:,} explanations and the limit is {MOST_EXPLANATIONS:,}: split the texts.")
+    explainer.explain(None, min((text for _, text in words), key=len), references, **vars(settings))  # fail early
+    asked = asdict(settings) | {"evidence": min(evidence, total), "references": references, "seed": seed}
+    asked |= {"model": explainer.about.get("sha256", explainer.about), "styles": writers.fingerprint()}
+    folder = ReportFolder(out, asked | {"texts": hashlib.sha256(repr(words).encode()).hexdigest()})
+    team.most(0)  # every process has read the folder before the first writes to it
+    if team.leads:
+        folder.begin()
+    team.most(0)
+    tested = set(np.random.default_rng(seed).choice(total, min(evidence, total), replace=False).tolist())
+    pieces = [(writer, start) for writer in range(len(writers.names)) for start in range(0, len(words), WORDS_A_PART)]
+    style_of = lru_cache(1)(lambda name: writers.style(name, explainer, references))
+    with Reporter(quiet or not team.leads) as reporter:
+        mine = [n for n in range(team.rank, len(pieces), team.size) if not folder.part(n).path.exists()]
+        for finished, number in enumerate(mine):
+            (writer, start), name = pieces[number], writers.names[pieces[number][0]]
+            (style, problems), first = style_of(name), writer * len(words) + start
+            some = words[start : start + WORDS_A_PART] if style else []
+            jobs = [Job(n, line, text, n in tested) for n, (line, text) in enumerate(some, first)]
+            results = explainer.explain_many(style, [job.text for job in jobs], **vars(settings)) if style else ()
+            shown = reporter.along(
+                zip(jobs, results), "Explaining", finished / len(mine), 1 / len(mine) / max(1, len(jobs))
+            )
+            folder.part(number).write(name, shown, problems if start == 0 else [])
+        team.most(0)
+        if not team.leads:
+            return None
+        reporter.show("Writing the tables", 1)
+        return folder.finish(len(pieces), explainer.about, [*unwritable, *writers.problems])

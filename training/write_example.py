@@ -1,0 +1,30 @@
+"""Have the bundled model write the bundled example style, so that no real person's writing is shipped.
+
+Usage: python training/write_example.py STYLE_FOLDER
+"""
+
+import json
+import sys
+
+from PIL import Image, ImageOps
+
+import scriptvit
+from scriptvit.files import save_generated, write_bytes
+from scriptvit.weights import EXAMPLE_STYLE
+
+WORDS = ["chapel", "forest", "lights", "shadow", "brook"]
+ZOOM = 3
+
+
+def main(style: str) -> None:
+    scribe = scriptvit.load()
+    for text in WORDS:
+        word = scribe.write(style, text)
+        large = word.resize((ZOOM * word.width, ZOOM * word.height), Image.Resampling.BICUBIC)
+        save_generated(ImageOps.expand(large, 8, 255), EXAMPLE_STYLE / f"{text}.png")
+    texts = json.dumps({f"{text}.png": text for text in WORDS}, indent=1)
+    write_bytes(EXAMPLE_STYLE / "transcriptions.json", f"{texts}\n".encode())
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

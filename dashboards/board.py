@@ -92,8 +92,8 @@ class Board:
         return sheet
 
     def targets(self) -> tuple[np.ndarray, np.ndarray]:
-        """Points (row, col) to click on: a row along the generated word, and a grid over the references' ink."""
-        along = np.mgrid[MARGIN + self.high // 2 : MARGIN + self.high + CAPTION : 24, MARGIN + 3 : self.width : STEP]
+        """Points (row, col) to click on: rows along the generated word, and a grid over the references' ink."""
+        along = np.mgrid[MARGIN + 12 : MARGIN + self.high + CAPTION : 24, MARGIN + 3 : self.width : STEP]
         on_ink = []
         for word, (top, left, wide) in zip(self.words, self.places):
             coarse = np.asarray(

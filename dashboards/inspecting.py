@@ -14,7 +14,7 @@ from .board import Board
 from .server import Start
 from .session import evidence_line
 
-WIDTH, SETTLE_SECONDS = 900, 0.25
+WIDTH, SETTLE_SECONDS = 900, 0.3
 STAGES = {1: "1 Patch scores", 2: "2 On the pixels", 3: "3 Masked to ink", 4: "4 Strokes", 5: "5 Figure"}
 DOWNLOADS = {
     "PNG": "figure.png",

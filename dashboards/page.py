@@ -9,7 +9,7 @@ VIEWS = {"Inspect": inspecting.draw, "What if": changing.draw, "Compare": compar
 LOOK = """<style>
 [data-testid=stMainBlockContainer] { padding: 3.8rem 2rem 2rem; max-width: 1100px }
 [data-testid=stSidebarHeader] { height: 2rem; margin: 0 }
-.evidence { border-left: 4px solid #8888; padding-left: .6rem; margin: 0; min-height: 1.6rem }
+.evidence { border-left: 4px solid #8888; padding-left: .6rem; margin: 0; min-height: 3.2rem; align-content: center }
 .selection { margin: 0 }
 img.board { width: 100%; border-radius: 6px }
 </style>"""

@@ -1,6 +1,7 @@
 """Starting the dashboard. Models are the only thing that its tabs share."""
 
 import os
+import socket
 import sys
 from dataclasses import dataclass
 from functools import lru_cache
@@ -50,6 +51,10 @@ def prepare(checkpoint: Path | None, adapter: str | None, device: str | None, st
 
 
 def serve(start: Start, port: int | None, browser: bool) -> None:
+    try:
+        socket.create_server(("127.0.0.1", port or 0)).close()
+    except OSError as error:
+        raise ssaa.InputError(f"Port {port} is not free: choose another --port, or leave it out.") from error
     started[:] = [start]
     screen = sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
     options = OPTIONS | {"server.port": port, "server.headless": not (browser and screen)}

@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -50,6 +51,7 @@ def run(app: typer.Typer) -> None:
     # oneDNN compiles a kernel for each shape of word; by default it forgets them faster than they recur.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16384")
     os.environ.setdefault("LRU_CACHE_CAPACITY", "16384")
+    warnings.filterwarnings("ignore", module="PIL")  # of large images and odd tags, which intake judges for itself
     try:
         status = app(sys.argv[1:] or ["--help"], standalone_mode=False)
     except InputError as error:

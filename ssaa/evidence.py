@@ -8,11 +8,10 @@ import torch
 from torch import Tensor
 
 from ssaa.case import VARIANTS_AT_ONCE, Case
-from ssaa.maps import upsample
 from ssaa.references import References
 
 DRAWS = 16
-CLEAR_RATIO, MOST_BEATEN = 1.2, 2
+CLEAR_RATIO = 1.2
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Evidence:
 
     @property
     def supported(self) -> bool:
-        return self.ratio >= CLEAR_RATIO and self.beaten_by <= MOST_BEATEN
+        return self.ratio >= CLEAR_RATIO and not self.beaten_by
 
     def __str__(self) -> str:
         if not self.ink_share:
@@ -49,26 +48,39 @@ def erased(ink: Tensor, where: Sequence[np.ndarray]) -> Tensor:
 
 
 def weigh(case: Case, references: References, labels: Sequence[np.ndarray]) -> Evidence:
-    """Erase the labelled strokes before the encoder, and then as much ink in seeded random pieces."""
+    """Erase the labelled strokes before the encoder, and then pieces of the same sizes at seeded random places."""
     ink = case.style.ink
     without = erased(ink, [references.as_seen(image, ranks > 0) for image, ranks in enumerate(labels)])
-    if not (amount := float((ink - without).sum())):
+    amounts = (ink - without).sum((1, 2)).tolist()
+    if not sum(amounts):
         return Evidence(np.nan, 0.0, 0.0, 0, 0, 0.0)
+    areas = [np.unique(ranks[ranks > 0], return_counts=True)[1] for ranks in labels]
+    sizes = [size for amount, own in zip(amounts, areas) for size in amount * own / max(1, own.sum())]
     rng, changes = np.random.default_rng(0), []
     for _ in range(DRAWS // VARIANTS_AT_ONCE):
-        draws = [erased(ink, _random_pieces(case, references, amount, rng)) for _ in range(VARIANTS_AT_ONCE)]
+        draws = [_without_random_pieces(ink, sizes, rng) for _ in range(VARIANTS_AT_ONCE)]
         changes += case.change(case.rewrite(torch.stack(draws))).tolist()
     change, usual = float(case.change(case.rewrite(without[None]))), float(np.mean(changes))
     ratio = change / max(usual, 1e-7) if max(change, usual) > 1e-6 else np.nan
-    return Evidence(ratio, change, usual, sum(other >= change for other in changes), DRAWS, amount / float(ink.sum()))
+    beaten_by = sum(other >= change for other in changes)
+    return Evidence(ratio, change, usual, beaten_by, DRAWS, sum(amounts) / float(ink.sum()))
 
 
-def _random_pieces(case: Case, references: References, amount: float, rng: np.random.Generator) -> list[np.ndarray]:
-    """The top of a random patch map, holding `amount` of ink. Scattered pixels would be an unfair match for strokes."""
-    seen, noise = [word.pixels for word in references.words], rng.random(case.style.shape, np.float32) * case.inked
-    maps = [upsample(grid, references.patch, word.shape, word.shape) for grid, word in zip(noise, seen)]
-    heat = np.concatenate([values[word < 255] for values, word in zip(maps, seen)])
-    order = np.argsort(-heat)
-    taken = np.cumsum(1 - np.concatenate([word[word < 255] for word in seen])[order] / 255)
-    threshold = heat[order[min(int(np.searchsorted(taken, amount)), len(order) - 1)]]
-    return [values >= threshold for values in maps]
+def _without_random_pieces(ink: Tensor, sizes: Sequence[float], rng: np.random.Generator) -> Tensor:
+    """Each piece is the ink nearest to a random inked pixel.
+
+    Pieces match the strokes in number and size, because many small cuts harm a word more than a few large ones.
+    """
+    left, owed = ink.cpu().numpy().copy(), 0.0
+    places = [np.argwhere(image) for image in left]
+    for size in sorted(sizes, reverse=True):
+        if not (totals := left.sum((1, 2), np.float64)).any():
+            break
+        image = rng.choice(len(left), p=totals / totals.sum())
+        rows, cols = places[image].T
+        values = left[image, rows, cols]
+        centre = np.searchsorted(values.cumsum(), rng.random() * totals[image]).clip(max=len(rows) - 1)
+        order = np.argsort((rows - rows[centre]) ** 2 + (cols - cols[centre]) ** 2)
+        taken = order[: np.searchsorted(values[order].cumsum(), size + owed) + 1]
+        left[image, rows[taken], cols[taken]], owed = 0, owed + size - values[taken].sum()
+    return torch.from_numpy(left).to(ink.device)

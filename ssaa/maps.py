@@ -24,11 +24,6 @@ def _spread(patches: int, patch: int, seen: int, pixels: int) -> np.ndarray:
     return np.maximum(0, 1 - np.abs(centres[:, None] - np.arange(patches))).astype(np.float32)
 
 
-def spreads(grid: tuple[int, ...], patch: tuple[int, int], seen: tuple[int, ...], source: tuple[int, ...]) -> list:
-    """The matrices `rows` and `cols` for which `rows @ grid @ cols.T` is `upsample(grid, ...)`."""
-    return [_spread(*axis) for axis in zip(grid, patch, seen, source)]
-
-
 def upsample(grid: np.ndarray, patch: tuple[int, int], seen: tuple[int, ...], source: tuple[int, ...]) -> np.ndarray:
     """One image's grid (row, col) -> a bilinear map of shape `source`, which never leaves the grid's range.
 
@@ -37,7 +32,7 @@ def upsample(grid: np.ndarray, patch: tuple[int, int], seen: tuple[int, ...], so
     >>> upsample(np.array([[0.0, 1.0, 9.0]]), patch=(2, 2), seen=(2, 4), source=(1, 4)).tolist()
     [[0.0, 0.25, 0.75, 1.0]]
     """
-    rows, cols = spreads(grid.shape, patch, seen, source)
+    rows, cols = (_spread(*axis) for axis in zip(grid.shape, patch, seen, source))
     return np.asarray(rows @ (grid @ cols.T))
 
 

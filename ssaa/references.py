@@ -1,8 +1,9 @@
 """The style's words as an explanation shows them: at the source's resolution, with their ink found once."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 from scriptvit.alphabet import Symbols
 from scriptvit.intake import Word
 from ssaa.ink import ink_mask
-from ssaa.maps import scale_each, spreads, upsample
+from ssaa.maps import scale_each, upsample
 from ssaa.settings import Settings
 from ssaa.shapes import Shapes
 from ssaa.strokes import Stroke, find_strokes
@@ -33,7 +34,6 @@ class References:
     patch: tuple[int, int]
     grid: tuple[int, ...]  # (rows, cols) of patches
     named_symbols: bool = False
-    _shapes: dict[int, Shapes] = field(default_factory=dict, repr=False)
 
     @cached_property
     def masks(self) -> list[np.ndarray]:
@@ -71,34 +71,55 @@ class References:
         )
         return part > whole / 2
 
+    @cached_property
+    def shapes(self) -> Shapes:
+        return Shapes([word.source for word in self.words], self.masks)
+
+    @cached_property
+    def _patch_of_pixel(self) -> np.ndarray:
+        """For each inked source pixel, its patch's place in the flattened (image, row, col)."""
+        places = []
+        for image, (word, pixels) in enumerate(zip(self.words, self.shapes.inked)):
+            axes = zip(pixels, word.pixels.shape, word.source.shape, self.patch, self.grid)
+            row, col = (np.minimum(at * seen // (whole * size), count - 1) for at, seen, whole, size, count in axes)
+            places.append((image * self.grid[0] + row) * self.grid[1] + col)
+        return np.concatenate(places)
+
+    @cached_property
+    def _letters(self) -> list[np.ndarray]:
+        """For each word, the symbol at each column of its source."""
+        centres = [(np.arange(w.source.shape[1]) + 0.5) * w.pixels.shape[1] / w.source.shape[1] for w in self.words]
+        return [word.symbols_at(cols, self.named_symbols) for word, cols in zip(self.words, centres)]
+
     def table(self, strokes: Sequence[Stroke], symbols: Symbols, by_symbol: np.ndarray) -> pd.DataFrame:
         """One row for each stroke. `by_symbol` (symbol, image, row, col) says which symbols drew on it."""
-        return stroke_table(
-            [self._row(stroke, symbols, by_symbol) | {"rank": n} for n, stroke in enumerate(strokes, 1)]
-        )
-
-    def _row(self, stroke: Stroke, symbols: Symbols, by_symbol: np.ndarray) -> dict:
-        word, (height, width) = self.words[stroke.image], stroke.mask.shape
-        if stroke.image not in self._shapes:
-            self._shapes[stroke.image] = Shapes(word.source, self.masks[stroke.image])
-        rows, cols = spreads(by_symbol.shape[2:], self.patch, word.pixels.shape, word.source.shape)
-        under = rows[stroke.window[0]].T @ stroke.mask @ cols[stroke.window[1]]
-        drew = (by_symbol[:, stroke.image] * under).sum((1, 2)).tolist()
-        most = [symbol for amount, symbol in sorted(zip(drew, symbols), reverse=True) if amount >= max(drew) / 2]
-        middle = (stroke.left + width / 2) * word.pixels.shape[1] / word.source.shape[1]
-        top, left = word.top + stroke.top, word.left + stroke.left
-        return {
-            **{"image": stroke.image, "name": word.name, "share": stroke.share},
-            **{"top": top, "left": left, "bottom": top + height, "right": left + width},
-            "area": np.count_nonzero(stroke.mask),
-            "symbols": " ".join(list(dict.fromkeys(most))[:SYMBOLS_NAMED]),
-            "letter": word.symbols_at(np.array([middle]), self.named_symbols)[0] if word.text else "",
-            **self._shapes[stroke.image].describe(stroke),
+        if not strokes:
+            return stroke_table(dict.fromkeys(COLUMNS, ()))
+        (pixels, areas), words = self.shapes.pixels(strokes), [self.words[stroke.image] for stroke in strokes]
+        on_patches = by_symbol.reshape(len(symbols), -1).T[self._patch_of_pixel[pixels]]
+        boxes = [(word.top + s.top, word.left + s.left, *s.mask.shape) for word, s in zip(words, strokes)]
+        top, left, height, width = np.array(boxes).T
+        columns = {
+            "image": [stroke.image for stroke in strokes],
+            "name": [word.name for word in words],
+            "rank": np.arange(1, len(strokes) + 1),
+            **{"top": top, "left": left, "bottom": top + height, "right": left + width, "area": areas},
+            "share": [stroke.share for stroke in strokes],
+            "symbols": [_most(drew, symbols) for drew in np.add.reduceat(on_patches, areas.cumsum() - areas).tolist()],
+            "letter": [self._letters[s.image][s.left + s.mask.shape[1] // 2] for s in strokes],
         }
+        return stroke_table(columns | self.shapes.describe(strokes, pixels, areas))
 
 
-def stroke_table(rows: Sequence[dict]) -> pd.DataFrame:
-    def column(name: str, kind: type) -> np.ndarray:
-        return np.array([row[name] for row in rows], object if kind is str else kind)
+def _most(amounts: list[float], symbols: Symbols) -> str:
+    """The first few symbols, of those with at least half the highest amount."""
+    ranked = sorted(zip(amounts, symbols), reverse=True)
+    return " ".join(
+        list(dict.fromkeys(symbol for amount, symbol in ranked if amount >= ranked[0][0] / 2))[:SYMBOLS_NAMED]
+    )
 
-    return pd.DataFrame({name: column(name, kind) for name, kind in COLUMNS.items()}, copy=False)
+
+def stroke_table(columns: Mapping[str, Any]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {name: np.array(columns[name], object if kind is str else kind) for name, kind in COLUMNS.items()}, copy=False
+    )

@@ -20,7 +20,7 @@ from ssaa.drawing import as_png, render
 from ssaa.evidence import Evidence
 from ssaa.explanation import Explanation
 from ssaa.figures import figure
-from ssaa.references import References, stroke_table
+from ssaa.references import COLUMNS, References, stroke_table
 from ssaa.settings import Settings
 from ssaa.tables import as_csv
 
@@ -139,7 +139,8 @@ def _restore(record: dict, model: dict, references: References, arrays: Any, pre
         ratio, *rest = (evidence[field.name] for field in fields(Evidence))
         evidence = Evidence(np.nan if ratio is None else ratio, *rest)
     labels = [arrays[f"{prefix}labels_{n}"] for n in range(len(references.words))]
-    vars(result).update(strokes=stroke_table(record["strokes"]), labels=labels, evidence=evidence)
+    strokes = stroke_table({name: [row[name] for row in record["strokes"]] for name in COLUMNS})
+    vars(result).update(strokes=strokes, labels=labels, evidence=evidence)
     return result
 
 

@@ -1,6 +1,6 @@
 """Stage 4: from ink-masked maps to salient strokes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -40,26 +40,44 @@ def find_strokes(
     [(5, 0.53), (0, 0.4)]
     """
     areas = pixel_areas or [1.0] * len(maps)
-    on_ink = [heat[mask] for heat, mask in zip(maps, masks, strict=True)]
+    inked = [np.flatnonzero(mask) for mask in masks]
+    on_ink = [heat.ravel()[places] for heat, places in zip(maps, inked, strict=True)]
     total = sum(float(np.abs(values).sum()) * area for values, area in zip(on_ink, areas))
     if not total:
         return []
     evenly = [
-        values[np.arange(0, len(values), max(areas) / area).astype(int) % max(1, len(values))]
-        for values, area in zip(on_ink, areas)
+        values[np.arange(0, len(values) - 0.5, max(areas) / area).astype(int)] for values, area in zip(on_ink, areas)
     ]
-    shared = np.percentile(np.concatenate(evenly), percentile)
-    strokes = []
-    for image, (heat, mask, values, area) in enumerate(zip(maps, masks, on_ink, areas)):
-        threshold = max(0, np.percentile(values, percentile) if per_image and len(values) else shared)
-        if not len(values) or values.max() <= threshold:
-            continue
-        hot = ((heat > threshold) & mask).view(np.uint8)
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(hot, connectivity=8)
-        for label in 1 + np.argsort(-stats[1:, 4], kind="stable")[:count]:
-            left, top, width, height, size = stats[label].tolist()
-            if size * area >= min_area:
-                window = np.s_[top : top + height, left : left + width]
-                own = labels[window] == label
-                strokes.append(Stroke(image, top, left, own, float(heat[window][own].sum()) * area / total))
+    shared, strokes = _percentile(np.concatenate(evenly), percentile), []
+    for image, (mask, places, values, area) in enumerate(zip(masks, inked, on_ink, areas)):
+        hot = values > max(0, _percentile(values, percentile) if per_image and len(values) else shared)
+        if hot.any():
+            for top, left, own, score in _largest(mask.shape, places[hot], values[hot], count, min_area / area):
+                strokes.append(Stroke(image, top, left, own, score * area / total))
     return sorted(strokes, key=lambda stroke: -stroke.share)
+
+
+def _percentile(values: np.ndarray, percentile: float) -> float:
+    """The value that NumPy's `lower` method gives. The same pixels lie above it as above the interpolated one."""
+    place = int((len(values) - 1) * percentile / 100)
+    return np.partition(values, place)[place]
+
+
+def _largest(
+    shape: tuple[int, ...], places: np.ndarray, values: np.ndarray, count: int, smallest: float
+) -> Iterator[tuple[int, int, np.ndarray, float]]:
+    """Pixels by their place in a flattened image -> top, left, mask and summed value of their largest components."""
+    hot = np.zeros(shape, np.uint8)
+    hot.ravel()[places] = 1
+    left, top, width, height = cv2.boundingRect(hot)
+    labels = cv2.connectedComponents(hot[top : top + height, left : left + width], connectivity=8)[1]
+    rows, cols = np.divmod(places - (top * shape[1] + left), shape[1])
+    owners = labels[rows, cols]
+    sizes, scores = np.bincount(owners), np.bincount(owners, values)
+    for label in np.argsort(-sizes, kind="stable")[:count].tolist():
+        if label and sizes[label] >= smallest:
+            own = owners == label
+            down, across = rows[own], cols[own]
+            first = int(across.min())
+            mask = labels[down[0] : down[-1] + 1, first : across.max() + 1] == label
+            yield top + int(down[0]), left + first, mask, float(scores[label])

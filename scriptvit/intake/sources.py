@@ -21,6 +21,7 @@ SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".webp", ".bmp", 
 REFERENCES = 5
 MOST_OFFERED = 2000
 MOST_SHOWN = 200
+WORTH_THREADS = 20_000  # bytes a file; smaller ones are read sooner one after another
 
 
 @dataclass(frozen=True)
@@ -119,5 +120,8 @@ def _read_all(sources: list[ImageSource | Word], height: int) -> Iterator[Word]:
             return replace(read_word(source, str(source), height), name=name)
         return read_word(source, f"image {number}", height)
 
+    if sum(s.stat().st_size for s in sources if isinstance(s, Path) and s.is_file()) < WORTH_THREADS * len(sources):
+        yield from map(read, range(len(sources)))
+        return
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
         yield from pool.map(read, range(len(sources)))

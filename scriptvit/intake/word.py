@@ -14,6 +14,7 @@ from scriptvit.intake.paper import Box, find_ink
 
 HEIGHT = 32
 CANVAS_WIDTH = 224
+MOST_STROKES_DOWN = 6
 WIDEST = 100  # times the writing's height
 
 
@@ -77,6 +78,13 @@ def rescale(image: np.ndarray, height: int, width: int) -> np.ndarray:
     return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA if height < len(image) else cv2.INTER_CUBIC)
 
 
+def strokes_down(clean: np.ndarray) -> float:
+    """How many strokes a column crosses, on average. In a word it is one or two, and on a page one or two a line."""
+    ink = 255 - clean[:, :: max(1, clean.shape[1] // 40)]
+    inked = ink > 0.4 * ink.max()
+    return int(np.count_nonzero(inked[1:] > inked[:-1])) / inked.shape[1]
+
+
 def read_word(source: ImageSource, name: str, height: int = HEIGHT) -> Word:
     """Whiten the paper, crop to the ink and scale to `height`. The word keeps its full width."""
     found = find_ink(decode(source, name))
@@ -85,4 +93,6 @@ def read_word(source: ImageSource, name: str, height: int = HEIGHT) -> Word:
     clean, (top, left, _, _) = found
     if clean.shape[1] > WIDEST * clean.shape[0]:
         raise InputError(f"The ink in {name} is over {WIDEST} times as wide as high: crop it to a few words.")
+    if strokes_down(clean) > MOST_STROKES_DOWN:
+        raise InputError(f"{name} shows several lines of writing, or no writing: crop it to one word or one line.")
     return Word(name, rescale(clean, height, max(1, round(clean.shape[1] * height / len(clean)))), clean, top, left)

@@ -63,16 +63,15 @@ class Comparison:
             yield backbone.label("HWD"), value, floor
 
     def cer(self) -> Iterator[Metric]:
-        if not all(scores.to_read(sample) for _, sample in self._samples()):
+        if min(len(scores.to_read(sample)) for sample in (self.fake, self.a)) < 2:
             self.notes.append("CER is left out: it needs transcribed words of 3 to 12 symbols in every set.")
             return
         backbone = self.backbones.for_cer()
-        fake, a, b = (
-            scores.edits(sample, lambda words: backbone(words, "Reading words", self.reporter))
-            for _, sample in self._samples()
+        fake, a = (
+            scores.edits(s, lambda words: backbone(words, "Reading", self.reporter)) for s in (self.fake, self.a)
         )
         yield backbone.label("CER"), bootstrap(ratio_of_sums, *fake), bootstrap(ratio_of_sums, *a)
-        yield backbone.label("delta CER"), scores.cer_gap(fake, a), scores.cer_gap(b, a)
+        yield backbone.label("delta CER"), scores.cer_gap(fake, a), scores.cer_gap(a[:, ::2], a[:, 1::2])
 
     def style(self) -> Iterator[Metric]:
         if not (writers := self._shared_writers(3, "Style")):

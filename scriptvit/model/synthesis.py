@@ -8,6 +8,8 @@ from torch import Tensor, nn
 
 from scriptvit.model.config import Config
 
+REACH = 0.52
+
 
 class Enlarge(nn.Conv2d):
     """Nearest-neighbour doubling and a convolution, as one transposed convolution with under half the arithmetic."""
@@ -57,4 +59,4 @@ class Synthesis(nn.Module):
         """(word, symbol, width) -> ink (word, row, col), a tanh that overshoots [0, 1] a little to reach pure paper."""
         cells = self.expand(fused).reshape(len(fused), 2 * fused.shape[1], 4, -1).permute(0, 3, 2, 1)
         drawn = self.blocks(cells.contiguous(memory_format=torch.channels_last))[:, 0]
-        return 0.5 + 0.52 * torch.tanh(drawn.float() - 0.5)
+        return 0.5 + REACH * torch.tanh(drawn.float() - 0.5)

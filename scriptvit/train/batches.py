@@ -163,7 +163,7 @@ class Batches:
         common = self.common[torch.randint_like(text, len(self.common))].long()
         chance = self.rand(*text.shape)
         return torch.where(
-            chance < 0.06, torch.randint_like(text, self.symbols), torch.where(chance < 0.33, common, text)
+            chance < 0.12, torch.randint_like(text, self.symbols), torch.where(chance < 0.33, common, text)
         )
 
 

@@ -4,9 +4,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from scriptvit.model.synthesis import REACH
 from scriptvit.train.critics import DISTORTIONS
 
-LOOKUP_ENOUGH = 0.6
+LOOKUP_ENOUGH, DEEP_ENOUGH = 0.6, 2.1
 
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
@@ -69,6 +70,12 @@ def shape_distance(fake: Tensor, real: Tensor, mask: Tensor) -> Tensor:
 def pixel_distance(fake: Tensor, real: Tensor, mask: Tensor) -> Tensor:
     """Mean difference in ink over squares of 4 px, which forgives a stroke that is one pixel out."""
     return masked_mean(F.avg_pool2d(fake - real, 4, 2, 1).abs().mean(1), mask)
+
+
+def overshoot(drawn: Tensor) -> Tensor:
+    """How far synthesis goes into the flat ends of its tanh, where bare paper could never learn to become ink."""
+    depth = ((drawn - 0.5).abs() / REACH).clamp(max=1 - 1e-6).atanh()
+    return F.relu(depth - DEEP_ENOUGH).mean()
 
 
 def lookup_loss(attention: Tensor, same: Tensor) -> Tensor:

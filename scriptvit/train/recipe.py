@@ -34,6 +34,7 @@ class Recipe:
     source_weights: tuple[float, ...] = ()
     # Optimisers.
     rate: float = 4e-4
+    symbol_rate: float = 8e-3
     critic_rate: float = 2e-3
     encoder_rate: float = 7e-4
     betas: tuple[float, ...] = (0.5, 0.99)
@@ -50,6 +51,7 @@ class Recipe:
     width: float = 3.0
     lookup: float = 0.5
     probe: float = 0.5
+    overshoot: float = 1.0
 
     def __post_init__(self) -> None:
         for field in fields(self):

@@ -1,6 +1,5 @@
 """Train a generator: from data paths and a recipe to a run folder with `model.pt` in it."""
 
-import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -16,15 +15,18 @@ from scriptvit.data.corpus import Corpus, load_corpus
 from scriptvit.errors import InputError
 from scriptvit.files import PathLike, generated_png, write_bytes
 from scriptvit.progress import Reporter
+from scriptvit.results import digest
 from scriptvit.team import join_team
 from scriptvit.train.batches import Batches
 from scriptvit.train.folder import RunFolder
-from scriptvit.train.loop import Loop, Position
+from scriptvit.train.joint import Joint
+from scriptvit.train.loop import Loop, Phase, Position
 from scriptvit.train.networks import Networks, config_for, load_pretrained_vit
-from scriptvit.train.phases import phases_for
 from scriptvit.train.recipe import Recipe
 from scriptvit.train.specimen import specimen_sheet, specimen_texts
 from scriptvit.train.validation import split_writers, validation_scores
+from scriptvit.train.warmup import Critics, Encoder
+from scriptvit.train.writing import Writing
 
 OWN_TERMS = "The terms of the data that it was trained on apply."
 
@@ -109,7 +111,7 @@ def train(
         steps = recipe.steps or (
             0 if recipe.minutes else math.ceil(recipe.epochs * len(corpus) / recipe.batch / team.size)
         )
-        phases = phases_for(recipe, networks, batches)
+        phases = _phases(recipe, networks, batches)
         loop = Loop(
             phases, team, seed, steps, 60 * recipe.minutes, recipe.mixed_precision, position, save, reporter.show
         )
@@ -126,8 +128,15 @@ def train(
     return folder.path / "model.pt"
 
 
+def _phases(recipe: Recipe, networks: Networks, batches: Batches) -> list[Phase]:
+    if not recipe.staged:
+        return [Joint(networks, batches, 1.0)]
+    shares = recipe.critics_share, recipe.encoder_share, 1 - recipe.critics_share - recipe.encoder_share
+    return [kind(networks, batches, share) for kind, share in zip((Critics, Encoder, Writing), shares) if share]
+
+
 def _digest(path: PathLike | None) -> str | None:
-    return None if path is None else hashlib.sha256(Path(path).expanduser().read_bytes()).hexdigest()
+    return None if path is None else digest(Path(path).expanduser())
 
 
 def _report(networks: Networks, corpus: Corpus, held_out: bool, folder: RunFolder, position: Position) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
-from ssaa.evidence import CLEAR_RATIO, DRAWS, MOST_BEATEN
+from ssaa.evidence import CLEAR_RATIO, DRAWS
 from ssaa.report.part import Part
 from ssaa.whereabouts import PLACES, ZONES
 
@@ -44,7 +44,7 @@ def page(record: dict[str, Any], table: pd.DataFrame, sums: list[dict], parts: l
         best=[case(row) for row in ranked.head(each).to_dict("records")],
         worst=[case(row) for row in ranked.iloc[::-1].head(each).to_dict("records")],
         gallery=sorted(gallery, key=lambda shown: shown["id"]),
-        rule={"ratio": CLEAR_RATIO, "draws": DRAWS, "beaten": MOST_BEATEN},
+        rule={"ratio": CLEAR_RATIO, "draws": DRAWS},
         listed=LISTED,
     )
     return html.encode(errors="replace")

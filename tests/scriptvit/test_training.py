@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 
 from scriptvit import Checkpoint, InputError
-from scriptvit.train import losses, phases
+from scriptvit.train import joint, losses
 from scriptvit.train.alignment import symbol_shares
 from scriptvit.train.folder import RunFolder
 from scriptvit.train.loop import Diverged, Loop
@@ -96,7 +96,7 @@ def test_joint_training_moves_the_generator_every_second_step(writers, tmp_path,
         before.append((phase.generator.synthesis.expand.weight.clone(), phase.recogniser.head.weight.clone()))
         moved.append([not torch.equal(a, b) for a, b in zip(before[-1], before[max(0, step - 1)])])
 
-    monkeypatch.setattr(phases.Joint, "after_step", after_step)
+    monkeypatch.setattr(joint.Joint, "after_step", after_step)
     run(
         writers,
         tmp_path,

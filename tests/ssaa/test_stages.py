@@ -98,7 +98,8 @@ def describe(draw, ink=0):
         cv2.ellipse(letters, (col, 60), (13, 18), 0, 0, 360, 1, 4)
     draw(shape)
     source = np.where(letters | shape, ink, 255).astype(np.uint8)
-    return Shapes(source, source < 255).describe(Stroke(0, 0, 0, shape.view(bool), 1))
+    shapes, strokes = Shapes([source], [source < 255]), [Stroke(0, 0, 0, shape.view(bool), 1)]
+    return {name: values[0] for name, values in shapes.describe(strokes, *shapes.pixels(strokes)).items()}
 
 
 @pytest.mark.parametrize(("degrees", "pen"), [(0, 4), (30, 8), (-20, 6)])

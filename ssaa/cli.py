@@ -165,7 +165,7 @@ def report(
     styles: StylesOption,
     texts: TextsOption,
     out: Annotated[Path, typer.Option(help="The folder to write. If it holds this report, the work goes on.")],
-    evidence: Annotated[int, typer.Option(min=0, help="How many explanations are tested and pictured.")] = 200,
+    evidence: Annotated[int, typer.Option(min=0, help="How many explanations are tested.")] = 100,
     method: Annotated[str, typer.Option(help=", ".join(METHODS))] = Settings.method,
     layer: LayerOption = Settings.layer,
     heads: HeadsOption = None,

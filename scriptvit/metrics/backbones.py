@@ -38,6 +38,7 @@ class Backbone:
     key: str  # tells its outputs from any other backbone's
     load: Callable[[], Callable[[Words], np.ndarray]]
     cache: Path | None
+    batch: int = 4  # on a CPU
 
     def label(self, metric: str) -> str:
         return f"{metric} ({self.stand_in})" if self.stand_in else metric
@@ -50,7 +51,7 @@ class Backbone:
             hashed.update(word.tobytes())
         if (kept := self.cache and self.cache / f"{hashed.hexdigest()}.npy") and kept.is_file():
             return np.load(kept, allow_pickle=False)
-        network, size = self.load(), 32 if torch.cuda.is_available() else 4
+        network, size = self.load(), 32 if torch.cuda.is_available() else self.batch
         starts = reporter.track(range(0, len(words), size), label)
         outputs = np.concatenate([network(words[start : start + size]) for start in starts])
         if kept:
@@ -85,7 +86,7 @@ class Backbones:
         if name == "bundled":
             return Backbone("bundled recogniser", digest(CHECKPOINT), cache(lambda: _recogniser(device)), self.cache)
         stand_in = "" if Path(name).name == Path(TROCR).name else Path(name).name
-        return Backbone(stand_in, name, cache(lambda: _trocr(name, device)), self.cache)
+        return Backbone(stand_in, name, cache(lambda: _trocr(name, device)), self.cache, 20)
 
     def _backbone(self, make: Callable, path: Path | None, stand_in: str) -> Backbone:
         load = cache(lambda: make(path, choose_device(self.device)))

@@ -10,7 +10,7 @@ from ssaa.methods.reading import attention
 from ssaa.methods.targets import gradient
 
 TOP, SHUT = 0.2, 0.15  # the share of inked patches that is tried, and how far a shut gate is open
-FIRST, RESTORING, READ = 0.3, 0.5, 0.5  # weights, chosen on validation writers
+FIRST, RESTORING = 0.3, 0.8  # weights, chosen on validation writers
 
 
 def fast(case: Case) -> np.ndarray:
@@ -22,9 +22,9 @@ def fast(case: Case) -> np.ndarray:
     """
     read = _unit(case, attention(case))
     (harm,) = _harm(case, top_patches(read, case.inked, TOP)[None])
-    top = top_patches(harm.clip(0) + READ * read, case.inked, TOP)
+    top = top_patches(harm.clip(0) + read / 2, case.inked, TOP)
     again, restoring = _harm(case, np.stack([top, ~top]))
-    return (FIRST * harm + (1 - FIRST) * again).clip(0) + RESTORING * restoring.clip(0) + READ * read
+    return (FIRST * harm + (1 - FIRST) * again).clip(0) + RESTORING * restoring.clip(0) + read
 
 
 def _unit(case: Case, scores: np.ndarray) -> np.ndarray:

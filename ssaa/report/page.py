@@ -22,10 +22,15 @@ def page(record: dict[str, Any], table: pd.DataFrame, sums: list[dict], parts: l
     each = min(EXTREMES, len(ranked) // 2)
 
     def case(row: dict) -> dict:
-        return row | {"picture": base64.b64encode(parts[row["part"]].read(f"{row['id']}.webp")).decode()}
+        return (
+            row
+            | {"tested": pd.notna(row["supported"])}
+            | {"picture": base64.b64encode(parts[row["part"]].read(f"{row['id']}.webp")).decode()}
+        )
 
     gallery, room = [], GALLERY_BYTES
-    for row in tested.sample(frac=1, random_state=0).to_dict("records"):
+    pictured = table[table.id.isin([number for own in sums for number in own["pictured"]])]
+    for row in pictured.sample(frac=1, random_state=0).to_dict("records"):
         shown = case(row)
         if (room := room - len(shown["picture"]) - 6 * len(row["writer"] + row["text"]) - 400) < 0:
             break

@@ -28,23 +28,32 @@ class Job:
     line: int  # in the texts, from 1
     text: str
     tested: bool
+    pictured: bool
 
 
 @dataclass(frozen=True)
 class Part:
-    """A zip of two tables, the sums for the summary, the references, and a picture of each tested explanation."""
+    """A zip of two tables, the sums for the summary, the references, and pictures of some explanations."""
 
     path: Path
 
     def write(self, writer: str, done: Iterable[tuple[Job, Explanation]], problems: list[str]) -> None:
         rows, strokes, files = [], [], dict[str, bytes]()
-        sums: dict[str, Any] = {"writer": writer, "problems": problems, "letters": {}, "entropy": 0, "same": 0}
+        sums: dict[str, Any] = {
+            "writer": writer,
+            "problems": problems,
+            "pictured": [],
+            "letters": {},
+            "entropy": 0,
+            "same": 0,
+        }
         for job, result in done:
             rows.append(
                 {"id": job.id, "writer": writer, "line": job.line, "text": job.text} | _measure(result, job, sums)
             )
             strokes.append(result.strokes)
-            if job.tested:
+            if job.pictured:
+                sums["pictured"].append(job.id)
                 files[f"{job.id}.webp"] = _picture(result)
             if len(rows) == 1:
                 arrays, sums["images"] = pack_words(result.images)

@@ -19,7 +19,7 @@ from ssaa.settings import Settings
 from ssaa.texts import numbered_words
 from ssaa.writers import Writers
 
-WORDS_A_PART, MOST_EXPLANATIONS = 256, 1_000_000
+WORDS_A_PART, PICTURED, MOST_EXPLANATIONS = 256, 400, 1_000_000
 
 
 def run_report(
@@ -28,7 +28,7 @@ def run_report(
     texts: Iterable[str],
     out: PathLike,
     settings: Settings | None = None,
-    evidence: int = 200,
+    evidence: int = 100,
     references: int | None = None,
     seed: int = 0,
     quiet: bool = True,
@@ -50,7 +50,8 @@ def run_report(
     if team.leads:
         folder.begin()
     team.most(0)
-    tested = set(np.random.default_rng(seed).choice(total, min(evidence, total), replace=False).tolist())
+    sample = np.random.default_rng(seed).permutation(total)
+    tested, pictured = set(sample[:evidence].tolist()), set(sample[: max(evidence, PICTURED)].tolist())
     pieces = [(writer, start) for writer in range(len(writers.names)) for start in range(0, len(words), WORDS_A_PART)]
     style_of = lru_cache(1)(lambda name: writers.style(name, explainer, references))
     with Reporter(quiet or not team.leads) as reporter:
@@ -59,7 +60,7 @@ def run_report(
             (writer, start), name = pieces[number], writers.names[pieces[number][0]]
             (style, problems), first = style_of(name), writer * len(words) + start
             some = words[start : start + WORDS_A_PART] if style else []
-            jobs = [Job(n, line, text, n in tested) for n, (line, text) in enumerate(some, first)]
+            jobs = [Job(n, line, text, n in tested, n in pictured) for n, (line, text) in enumerate(some, first)]
             results = explainer.explain_many(style, [job.text for job in jobs], **vars(settings)) if style else ()
             shown = reporter.along(
                 zip(jobs, results), "Explaining", finished / len(mine), 1 / len(mine) / max(1, len(jobs))

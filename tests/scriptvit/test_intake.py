@@ -126,3 +126,10 @@ def test_unusable_images_are_named(content, cause, tmp_path):
 def test_photographed_words_get_white_paper(shared, pen):
     for word in read_style(shared / "data/styles" / pen).words:
         assert (word.pixels > 245).mean() > 0.45 and (word.pixels < 220).mean() > 0.03
+
+
+def test_a_page_is_refused_and_a_line_is_not():
+    line = np.asarray(draw_word("several words on one line"))
+    assert len(read_style(line).words) > 1
+    with pytest.raises(InputError, match="several lines"):
+        read_style(np.vstack([line] * 12))

@@ -92,3 +92,10 @@ def test_no_strokes_and_no_evidence_still_make_a_report(explainer, writers, tmp_
 def test_someone_elses_files_are_left_alone(inputs, refused, tmp_path):
     (tmp_path / "settings.json").write_text("{}")
     assert "settings.json exists" in refused("ssaa", "report", *OPTIONS, "--out", ".")
+
+
+def test_version_1_of_a_report_and_an_audit_still_open(request):
+    report = ssaa.Report.load(request.path.parent / "stored/report-1")
+    assert report.explanations.text.tolist() == ["so"] and len(report.strokes) and len(report.style("example")) == 5
+    assert report.settings == ssaa.Settings()
+    assert ssaa.Audit.load(request.path.parent / "stored/audit-1").tests["attention"]["deletion"].value > 0

@@ -1,6 +1,7 @@
 """What the `scriptvit` and `ssaa` commands share. It imports nothing heavy, so that `--help` is quick."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -52,6 +53,8 @@ def run(app: typer.Typer) -> None:
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16384")
     os.environ.setdefault("LRU_CACHE_CAPACITY", "16384")
     warnings.filterwarnings("ignore", module="PIL")  # of large images and odd tags, which intake judges for itself
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = app(sys.argv[1:] or ["--help"], standalone_mode=False)
     except InputError as error:

@@ -20,7 +20,7 @@ class Shapes:
     def __init__(self, sources: Sequence[np.ndarray], masks: Sequence[np.ndarray]) -> None:
         self.heights = [len(mask) for mask in masks]
         self.inked = [np.divmod(np.flatnonzero(mask), mask.shape[1]) for mask in masks]
-        self.measures = np.vstack([_measure(*word, *pixels) for *word, pixels in zip(sources, masks, self.inked)])
+        self.measures = np.vstack([_measure(s, mask, *pixels) for s, mask, pixels in zip(sources, masks, self.inked)])
         self.numbers, start = [np.zeros(mask.shape, np.int32) for mask in masks], 0
         for numbers, pixels in zip(self.numbers, self.inked):
             numbers[pixels] = np.arange(start, start := start + len(pixels[0]))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
 from scriptvit.model.style import StyleEncoder, as_bias
 from scriptvit.train import losses
@@ -17,7 +17,7 @@ from scriptvit.train.networks import Networks
 ALIGNED_AT_ONCE = 128
 
 
-def adam(parameters: Iterable[nn.Parameter], rate: float, betas: tuple, decay: float = 0) -> torch.optim.Optimizer:
+def adam(parameters: Iterable[Tensor], rate: float, betas: tuple, decay: float = 0) -> torch.optim.Optimizer:
     return torch.optim.AdamW(list(parameters), rate, (float(betas[0]), float(betas[1])), weight_decay=decay, fused=True)
 
 

@@ -7,7 +7,6 @@ from analyses.benchmark import ablation_by_loop
 from docs.tiny_adapter import load as tiny
 from ssaa import InputError
 from ssaa.capture import watching
-from ssaa.methods import rollout
 from ssaa.methods.targets import target
 from ssaa.settings import METHODS
 from tests.drawn import draw_word, untrained
@@ -73,7 +72,7 @@ def test_value_weighting_ignores_a_head_that_says_nothing():
 
 
 def test_rollout_without_mixing_is_the_mean_of_the_layers(short, monkeypatch):
-    monkeypatch.setitem(rollout.__globals__, "_with_residual", lambda w: torch.eye(w.shape[-1]).expand_as(w))
+    monkeypatch.setattr("ssaa.methods.reading._with_residual", lambda w: torch.eye(w.shape[-1]).expand_as(w))
     assert np.allclose(short.with_settings(method="rollout").scores, short.attention.mean((0, 1, 2)), atol=1e-6)
 
 

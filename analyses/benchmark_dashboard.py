@@ -44,7 +44,7 @@ def main() -> None:
         page.goto(address)
         page.wait_for_selector(".scatterlayer .point", state="attached")
         settle(page)
-        letters = [point(page, 0, 2 + 7 * turn) for turn in range(ROUNDS)]
+        letters = [point(page, 0, 2 + 5 * turn) for turn in range(ROUNDS)]
         acts: dict[str, Callable[[int], object]] = {
             "slider": lambda _: page.get_by_role("slider", name="Percentile").press("ArrowRight"),
             "click": lambda turn: click(page, *letters[turn]),

@@ -42,6 +42,30 @@ class Reading:
         return self.layer.out_proj.weight.T.unflatten(0, (self.layer.num_heads, -1))
 
 
+@torch.no_grad()
+def _weights(layer: nn.MultiheadAttention, given: dict[str, Any]) -> Tensor:
+    """(batch, head, query, token) for a call with these arguments.
+
+    Asking the call itself for them would switch its kernel, and so change the last digits of its output.
+    """
+    query, key = (given[name] if layer.batch_first else given[name].transpose(0, 1) for name in ("query", "key"))
+    packed, heads = layer.in_proj_weight, (layer.num_heads, -1)
+    to_query, to_key = (layer.q_proj_weight, layer.k_proj_weight) if packed is None else packed.chunk(3)[:2]
+    bias = None if layer.in_proj_bias is None else layer.in_proj_bias[: layer.embed_dim]
+    asked = F.linear(query, to_query, bias).unflatten(2, heads).transpose(1, 2) / layer.head_dim**0.5
+    # The keys' bias adds the same to every token's score, so it drops out of the softmax.
+    if query.shape[1] * layer.num_heads < layer.embed_dim:  # a few queries are cheaper to project than many tokens
+        scores = ((asked @ to_key.unflatten(0, heads)).flatten(1, 2) @ key.mT).unflatten(1, heads)
+    else:
+        scores = asked @ F.linear(key, to_key).unflatten(2, heads).permute(0, 2, 3, 1)
+    padding, mask = given.get("key_padding_mask"), given.get("attn_mask")
+    padding = None if padding is None else padding[:, None, None]
+    for part in padding, mask if mask is None or mask.ndim == 2 else mask.view(scores.shape):
+        if part is not None:
+            scores = scores.masked_fill(part, -torch.inf) if part.dtype == torch.bool else scores + part
+    return scores.softmax(3)
+
+
 @contextmanager
 def watching(layers: Sequence[nn.MultiheadAttention], see: Callable[[Reading], Tensor | None]) -> Iterator[None]:
     """Show `see` every call that this thread makes of these layers. A tensor that it returns replaces the output."""
@@ -52,11 +76,7 @@ def watching(layers: Sequence[nn.MultiheadAttention], see: Callable[[Reading], T
             return None
         args, kwargs, result = call
         given = dict(zip(ARGUMENTS, args)) | kwargs
-        # Asking the real call for its weights would switch its kernel, and so change its output's last digits.
-        with torch.no_grad():
-            weights = layer.forward(**given | {"need_weights": True, "average_attn_weights": False})[1]
-        assert weights is not None
-        output = see(Reading(layer, weights, given["value"], result[0]))
+        output = see(Reading(layer, _weights(layer, given), given["value"], result[0]))
         return None if output is None else (output, *result[1:])
 
     with ExitStack() as hooks:

@@ -95,7 +95,7 @@ class References:
         """One row for each stroke. `by_symbol` (symbol, image, row, col) says which symbols drew on it."""
         if not strokes:
             return stroke_table(dict.fromkeys(COLUMNS, ()))
-        (pixels, areas), words = self.shapes.pixels(strokes), [self.words[stroke.image] for stroke in strokes]
+        (pixels, counts), words = self.shapes.pixels(strokes), [self.words[stroke.image] for stroke in strokes]
         on_patches = by_symbol.reshape(len(symbols), -1).T[self._patch_of_pixel[pixels]]
         boxes = [(word.top + s.top, word.left + s.left, *s.mask.shape) for word, s in zip(words, strokes)]
         top, left, height, width = np.array(boxes).T
@@ -103,12 +103,15 @@ class References:
             "image": [stroke.image for stroke in strokes],
             "name": [word.name for word in words],
             "rank": np.arange(1, len(strokes) + 1),
-            **{"top": top, "left": left, "bottom": top + height, "right": left + width, "area": areas},
+            **{"top": top, "left": left, "bottom": top + height, "right": left + width},
+            "area": [np.count_nonzero(stroke.mask) for stroke in strokes],
             "share": [stroke.share for stroke in strokes],
-            "symbols": [_most(drew, symbols) for drew in np.add.reduceat(on_patches, areas.cumsum() - areas).tolist()],
+            "symbols": [
+                _most(drew, symbols) for drew in np.add.reduceat(on_patches, counts.cumsum() - counts).tolist()
+            ],
             "letter": [self._letters[s.image][s.left + s.mask.shape[1] // 2] for s in strokes],
         }
-        return stroke_table(columns | self.shapes.describe(strokes, pixels, areas))
+        return stroke_table(columns | self.shapes.describe(strokes, pixels, counts))
 
 
 def _most(amounts: list[float], symbols: Symbols) -> str:

@@ -10,6 +10,7 @@ from scriptvit.metrics.traits import as_ink, body_rows
 from ssaa.strokes import Stroke
 
 ROWS, BLUR = 32, 1.1  # directions are found at one size, whatever the source's
+SAMPLED = 1000  # pixels describe a stroke well enough, however sharp the photo
 OUTSIDE = 1 / 3  # of a stroke's ink, above or below the letters' bodies, makes it an ascender or a descender
 SMALLEST_LOOP = 0.04  # of the word's height, across
 
@@ -26,16 +27,17 @@ class Shapes:
             numbers[pixels] = np.arange(start, start := start + len(pixels[0]))
 
     def pixels(self, strokes: Sequence[Stroke]) -> tuple[np.ndarray, np.ndarray]:
-        """-> each stroke's pixels in turn, by their number among all inked ones; and how many each stroke has."""
+        """-> an even sample of each stroke's pixels in turn, by their number among all inked ones; and their counts."""
         own = [self.numbers[stroke.image][stroke.window][stroke.mask] for stroke in strokes]
+        own = [numbers[:: 1 + len(numbers) // SAMPLED] for numbers in own]
         return np.concatenate(own), np.array([len(numbers) for numbers in own])
 
     def describe(
-        self, strokes: Sequence[Stroke], pixels: np.ndarray, areas: np.ndarray
+        self, strokes: Sequence[Stroke], pixels: np.ndarray, counts: np.ndarray
     ) -> dict[str, np.ndarray | list]:
         """Slant in degrees to the right of upright; thickness in source pixels, and curvature in radians for each."""
-        sums = np.add.reduceat(self.measures[pixels], areas.cumsum() - areas, dtype=float)
-        cos, sin, turn, weight, depth, ink, above, below = sums.T / areas
+        sums = np.add.reduceat(self.measures[pixels], counts.cumsum() - counts, dtype=float)
+        cos, sin, turn, weight, depth, ink, above, below = sums.T / counts
         zone = np.where(np.maximum(above, below) < OUTSIDE, "body", np.where(above > below, "ascender", "descender"))
         return {
             "slant": np.degrees(np.arctan2(sin, cos) / 2),

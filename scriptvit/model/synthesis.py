@@ -16,10 +16,24 @@ class Enlarge(nn.Conv2d):
 
     def __init__(self, wide: int, narrow: int, kernel: int) -> None:
         super().__init__(wide, narrow, kernel, padding=kernel // 2)
+        self._kept: tuple[tuple[int, int], Tensor] | None = None
 
     def forward(self, x: Tensor) -> Tensor:
-        merged = F.avg_pool2d(self.weight, 2, stride=1, padding=1, divisor_override=1).flip(2, 3).transpose(0, 1)
-        return F.conv_transpose2d(x, merged, self.bias, stride=2, padding=self.kernel_size[0] // 2)
+        return F.conv_transpose2d(x, self._merged(), self.bias, stride=2, padding=self.kernel_size[0] // 2)
+
+    def _merged(self) -> Tensor:
+        """The transposed convolution's kernel. It is kept for as long as frozen weights stay the same."""
+        state = self.weight.data_ptr(), self.weight._version
+        if self.weight.requires_grad or self._kept is None or self._kept[0] != state:
+            with torch.inference_mode(False), torch.set_grad_enabled(self.weight.requires_grad):
+                merged = (
+                    F.avg_pool2d(self.weight, 2, stride=1, padding=1, divisor_override=1).flip(2, 3).transpose(0, 1)
+                )
+                merged = merged.contiguous(memory_format=torch.channels_last)
+            if self.weight.requires_grad:
+                return merged
+            self._kept = state, merged
+        return self._kept[1]
 
 
 class Residual(nn.Module):

@@ -39,7 +39,7 @@ def randomised(model: HandwritingModel, seed: int) -> Iterator[tuple[str, Handwr
     for name, module in [*steps[::-1], *stacked[::-1], ("everything", whole)]:
         for weight in module.parameters():
             order = torch.randperm(weight.numel(), generator=rng).to(weight.device)
-            weight.data.copy_(weight.data.flatten()[order].view(weight.shape))
+            weight.detach().copy_(weight.detach().flatten()[order].view(weight.shape))
         yield name, broken
 
 

@@ -18,7 +18,7 @@ BINS = (0, 0.6, 0.8, 1, 1.2, 1.5, 2, 2.5, 3, np.inf)
 
 def page(record: dict[str, Any], table: pd.DataFrame, sums: list[dict], parts: list[Part]) -> bytes:
     tested = table[table.supported.notna()]
-    ranked = tested[tested.evidence.notna()].sort_values("evidence", ascending=False, kind="stable")
+    ranked = tested[tested.evidence.notna()].sort_values(["supported", "evidence"], ascending=False, kind="stable")
     each = min(EXTREMES, len(ranked) // 2)
 
     def case(row: dict) -> dict:

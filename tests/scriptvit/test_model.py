@@ -30,8 +30,12 @@ def test_a_word_does_not_depend_on_its_batch_mates(name, style):
 @pytest.mark.parametrize("kernel", [3, 5])
 def test_enlarge_is_upsampling_and_a_convolution(kernel):
     layer, x = Enlarge(4, 3, kernel), torch.randn(2, 4, 5, 6)
-    plain = F.conv2d(F.interpolate(x, scale_factor=2), layer.weight, layer.bias, padding=kernel // 2)
-    assert torch.allclose(layer(x), plain, atol=1e-5)
+    for learning in (True, False, False):
+        layer.requires_grad_(learning)
+        with torch.no_grad():
+            torch._foreach_lerp_([layer.weight], [torch.randn_like(layer.weight)], 0.5)  # as the running average moves
+        plain = F.conv2d(F.interpolate(x, scale_factor=2), layer.weight, layer.bias, padding=kernel // 2)
+        assert torch.allclose(layer(x), plain, atol=1e-5)
 
 
 def test_each_symbol_is_stretched_to_its_own_width():

@@ -65,6 +65,23 @@ def test_equation_10_by_hand():
     assert average(attention, heads=[1], symbols=[1]) == pytest.approx([0.1, 0.9])
 
 
+@pytest.mark.parametrize(("queries", "options"), [(2, {}), (9, {"batch_first": True}), (2, {"kdim": 6, "vdim": 6})])
+def test_captured_weights_are_torchs_own(queries, options):
+    torch.manual_seed(0)
+    layer = torch.nn.MultiheadAttention(16, 2, **options)
+    torch.nn.init.normal_(layer.in_proj_bias)
+    query, memory = torch.randn(3, queries, 16), torch.randn(3, 5, options.get("kdim", 16))
+    query, memory = (x if layer.batch_first else x.transpose(0, 1) for x in (query, memory))
+    hidden = torch.eye(3, 5, dtype=torch.bool)
+    for masks in (
+        {"key_padding_mask": hidden},
+        {"key_padding_mask": torch.randn(3, 5), "attn_mask": torch.randn(queries, 5)},
+    ):
+        with capture([layer]) as readings:
+            _, theirs = layer(query, memory, memory, average_attn_weights=False, **masks)
+        assert torch.allclose(readings[0].weights, theirs, atol=1e-6)
+
+
 def test_a_hot_patch_lands_on_its_own_source_pixels():
     grid = np.zeros((4, 28), np.float32)
     grid[1, 5] = 1

@@ -1,5 +1,6 @@
 """What the `scriptvit` and `ssaa` commands share. It imports nothing heavy, so that `--help` is quick."""
 
+import ctypes
 import gc
 import io
 import os
@@ -40,6 +41,14 @@ def importing() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+def keep_freed_memory() -> None:
+    """For long jobs: glibc would hand each batch's tensors back to the system, and fault them in again."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt(trim_threshold, 256 << 20)
+        mallopt(mmap_threshold, 32 << 20)
 
 
 def refuse_inside_style(out_folder: Path, style: list[Path] | None) -> None:

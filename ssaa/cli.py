@@ -14,6 +14,7 @@ from scriptvit.command import (
     SeedOption,
     StyleOption,
     importing,
+    keep_freed_memory,
     new_app,
     print_table,
     printable,
@@ -165,7 +166,7 @@ def report(
     styles: StylesOption,
     texts: TextsOption,
     out: Annotated[Path, typer.Option(help="The folder to write. If it holds this report, the work goes on.")],
-    evidence: Annotated[int, typer.Option(min=0, help="How many explanations are tested.")] = 100,
+    evidence: Annotated[int, typer.Option(min=0, help="How many explanations are tested.")] = 50,
     method: Annotated[str, typer.Option(help=", ".join(METHODS))] = Settings.method,
     layer: LayerOption = Settings.layer,
     heads: HeadsOption = None,
@@ -189,6 +190,7 @@ def report(
         from ssaa.explainer import Explainer
         from ssaa.report.run import run_report
 
+    keep_freed_memory()
     lines = read_text(texts).split("\n")
     with join_team(device, timedelta(days=1)) as team:
         explainer = Explainer.load(checkpoint, str(team.device), adapter)

@@ -19,7 +19,7 @@ from ssaa.settings import Settings
 from ssaa.texts import numbered_words
 from ssaa.writers import Writers
 
-WORDS_A_PART, PICTURED, MOST_EXPLANATIONS = 256, 400, 1_000_000
+WORDS_A_PART, PICTURED, MOST_EXPLANATIONS = 256, 200, 1_000_000
 
 
 def run_report(
@@ -28,7 +28,7 @@ def run_report(
     texts: Iterable[str],
     out: PathLike,
     settings: Settings | None = None,
-    evidence: int = 100,
+    evidence: int = 50,
     references: int | None = None,
     seed: int = 0,
     quiet: bool = True,

@@ -35,6 +35,12 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
         raise InputError(f"Cannot write {path} ({error.strerror}): choose another place.") from error
 
 
+def remove_drafts(folder: Path) -> None:
+    """Delete what a kill inside `atomic` left behind."""
+    for draft in folder.glob(".????????????.part"):
+        draft.unlink()
+
+
 def write_bytes(path: Path, content: bytes) -> None:
     with atomic(path) as file:
         file.write(content)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from scriptvit.checkpoint import Weights, read_tagged
 from scriptvit.errors import InputError
-from scriptvit.files import atomic, not_ours, read_text, write_bytes
+from scriptvit.files import atomic, not_ours, read_text, remove_drafts, write_bytes
 from scriptvit.train.loop import Position
 
 FORMAT, VERSION = "scriptvit-run", 1
@@ -50,8 +50,7 @@ class RunFolder:
         write_bytes(self.path / "run.json", json.dumps(record, indent=1).encode())
         if skipped:
             write_bytes(self.path / "skipped.txt", "".join(f"{line}\n" for line in skipped).encode(errors="replace"))
-        for draft in self.path.glob(".????????????.part"):  # left by a kill
-            draft.unlink()
+        remove_drafts(self.path)
 
     def load_state(self) -> tuple[Weights, Position] | None:
         if not (self.path / "state.pt").exists():

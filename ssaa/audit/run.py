@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from scriptvit.alphabet import Symbols
+from scriptvit.alphabet import Symbols, to_symbols
 from scriptvit.data.corpus import Corpus, load_corpus
 from scriptvit.errors import InputError
 from scriptvit.files import PathLike
@@ -122,7 +122,7 @@ def _planted(
     model: HandwritingModel, words: list[Word], methods: Mapping[str, Method], rng: np.random.Generator
 ) -> dict:
     """Write the text of one of the references. It is picked at random, so a map blind to the text scores chance."""
-    texts = [tuple(word.text.split() if model.alphabet.named else word.text) for word in words]
+    texts = [to_symbols(word.text, model.alphabet.named) for word in words]
     usable = [n for n, text in enumerate(texts) if text and set(text) <= set(model.alphabet.symbols)]
     if not usable or len(set(texts)) < 2:
         return {}

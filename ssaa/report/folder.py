@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike, not_ours
+from scriptvit.files import PathLike, not_ours, remove_drafts
 from scriptvit.intake import Word
 from scriptvit.results import ResultFormat
 from ssaa.report.page import page
@@ -93,8 +93,7 @@ class ReportFolder:
         if not (self.path / RECORD).exists():
             FORMAT.write(self.path / RECORD, {"settings": self.settings}, {})
         for folder in (self.path, self.path / PARTS):
-            for draft in folder.glob(".????????????.part"):  # left by a kill
-                draft.unlink()
+            remove_drafts(folder)
 
     def part(self, number: int) -> Part:
         return _part(self.path, number)

@@ -28,6 +28,12 @@ def data_url(picture: Image.Image) -> str:
     return f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"
 
 
+def _filled(corners: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    mask = Image.new("L", (shape[1], shape[0]))
+    ImageDraw.Draw(mask).polygon(corners[:, ::-1].ravel().tolist(), 1)
+    return np.asarray(mask) > 0
+
+
 @dataclass(frozen=True)
 class Board:
     """The generated word on top, and the references in lines under it. The layout depends on the style alone."""
@@ -121,13 +127,8 @@ class Board:
         """A lasso -> a mask in the user's pixels for each reference whose ink it catches."""
         found = {}
         for image, (word, (top, left, _)) in enumerate(zip(self.words, self.places)):
-            corners = (np.column_stack([cols, rows]) - (left, top)) * len(word.source) / self.high + (
-                word.left,
-                word.top,
-            )
-            mask = Image.new("L", (word.box[3], word.box[2]))
-            ImageDraw.Draw(mask).polygon(corners.ravel().tolist(), 1)
-            painted = np.asarray(mask) > 0
-            if (word.source[painted[word.top :, word.left :]] < (255 + 3 * int(word.source.min())) / 4).any():
+            corners = (np.column_stack([rows, cols]) - (top, left)) * len(word.source) / self.high
+            own, painted = _filled(corners, word.source.shape), _filled(word.place(corners), np.add(word.box[2:], 1))
+            if (word.source[own] < (255 + 3 * int(word.source.min())) / 4).any():
                 found[image] = painted
         return found

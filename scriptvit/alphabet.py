@@ -1,7 +1,7 @@
 """Typed text -> the symbols that a model knows."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -53,13 +53,13 @@ class Alphabet:
         >>> Alphabet(tuple("Iat'sm")).words("I\\u2019m  at")
         [('I', "'", 'm'), ('a', 't')]
         """
-        words: list[list[str]] = [[]]
-        for symbol in to_symbols(text, self.named):
-            if symbol in (" ", SPACE):
-                words.append([])
-            else:
-                words[-1] += [symbol] if symbol in self.index else PLAIN.get(symbol, [symbol])
-        if not any(words):
+        return [word for line in self.lines(text.replace("\n", " ") if self.named else text) for word in line]
+
+    def lines(self, text: str) -> list[list[Symbols]]:
+        """The `words` of each line of a text."""
+        lines = [self._split(line) for line in text.splitlines()]
+        words = dict.fromkeys(word for line in lines for word in line)
+        if not words:
             raise InputError("The text is empty: give at least one symbol.")
         if unknown := list(dict.fromkeys(s for word in words for s in word if s not in self.index)):
             raise InputError(
@@ -68,4 +68,28 @@ class Alphabet:
             )
         if (longest := max(map(len, words))) > LONGEST_WORD:
             raise InputError(f"A word has {longest} symbols and the limit is {LONGEST_WORD}: split it.")
+        return lines
+
+    def _split(self, line: str) -> list[Symbols]:
+        words: list[list[str]] = [[]]
+        for symbol in to_symbols(line, self.named):
+            if symbol in (" ", SPACE):
+                words.append([])
+            else:
+                words[-1] += [symbol] if symbol in self.index else PLAIN.get(symbol, [symbol])
         return [tuple(word) for word in words if word]
+
+
+def numbered_lines(alphabet: Alphabet, lines: Iterable[str]) -> tuple[list[tuple[int, list[Symbols]]], list[str]]:
+    """-> (number from 1, words) for each line that can be written, and the reason for each line that is left out."""
+    if isinstance(lines, str):
+        raise InputError("The texts are one string: give a list of lines.")
+    found, problems = [], []
+    for number, line in enumerate(lines, 1):
+        try:
+            found += [(number, alphabet.words(line))] if line.strip() else []
+        except InputError as error:
+            problems.append(f"Line {number} of the texts ({line.strip()[:60]}): {str(error).partition(' It knows')[0]}")
+    if not found:
+        raise InputError(problems[0] if problems else "The texts are empty: give at least one word.")
+    return found, problems

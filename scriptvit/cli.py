@@ -9,15 +9,21 @@ import typer
 
 from scriptvit.command import (
     CheckpointOption,
+    CropsOption,
     DeviceOption,
+    KindOption,
     ReferencesOption,
     SeedOption,
     StyleOption,
+    StylesOption,
     importing,
+    keep_freed_memory,
     new_app,
+    numbers,
     print_table,
     printable,
     refuse_inside_style,
+    refuse_inside_styles,
     run,
 )
 from scriptvit.errors import InputError
@@ -30,23 +36,99 @@ DataOption = Annotated[
 
 @app.command()
 def write(
-    text: Annotated[str, typer.Option(help="A word, or several for one line.")],
-    out: Annotated[Path, typer.Option(help="The PNG to write.")],
+    out: Annotated[Path, typer.Option(help="The PNG or PDF to write.")],
+    text: Annotated[str | None, typer.Option(help="What to write.")] = None,
+    text_file: Annotated[Path | None, typer.Option(help="A UTF-8 file with the text.")] = None,
     style: StyleOption = None,
+    page: Annotated[
+        str | None, typer.Option(help="fit, a4, letter, or mm as 150x100. Default: fit; a4 in a PDF.")
+    ] = None,
+    ink: Annotated[
+        str | None, typer.Option(help="A colour, such as navy or #1a2b8c. Default: the writer's grey.")
+    ] = None,
+    scale: Annotated[float, typer.Option(help="The size of the writing.")] = 1.0,
+    transparent: Annotated[bool, typer.Option("--transparent", help="Leave the paper out.")] = False,
+    variation: Annotated[float, typer.Option(help="How much a repeated word differs; 0 for not at all.")] = 1.0,
+    boxes: Annotated[bool, typer.Option("--boxes", help="Save the words' boxes beside the page.")] = False,
+    seed: SeedOption = 0,
     references: ReferencesOption = None,
+    crops: CropsOption = None,
+    kind: KindOption = "auto",
     checkpoint: CheckpointOption = None,
     device: DeviceOption = None,
 ) -> None:
-    """Write a text in a given hand."""
+    """Write a text in a given hand, as lines and pages."""
     refuse_inside_style(out.parent, style)
+    if (text is None) == (text_file is None):
+        raise InputError("Give the text once: with --text, or with --text-file.")
     with importing():
-        from scriptvit.files import save_generated
+        from scriptvit.files import read_text
         from scriptvit.intake import read_style
         from scriptvit.scribe import load
 
-    choice = read_style(style or None, references)
-    save_generated(load(checkpoint, device).write(choice, text), out)
-    print(printable(str(choice)), printable(f"Wrote {out}"), sep="\n")
+    text = read_text(text_file) if text_file else str(text)
+    choice = read_style(style or None, references, kind=kind, crops=numbers(crops, "--crops") or ())
+    settings: dict = {"ink": ink, "scale": scale, "transparent": transparent, "variation": variation, "seed": seed}
+    written = load(checkpoint, device).save(choice, text, out, boxes, **settings, **({"size": page} if page else {}))
+    print(printable(str(choice)), printable(f"Wrote {', '.join(map(str, written))}"), sep="\n")
+
+
+@app.command("crops")
+def show_crops(
+    style: StyleOption = None,
+    out: Annotated[Path, typer.Option(help="The PNG to write.")] = Path("crops.png"),
+    references: ReferencesOption = None,
+    kind: KindOption = "auto",
+) -> None:
+    """Show every word that is found in a style, with the number that --crops takes."""
+    refuse_inside_style(out.parent, style)
+    from scriptvit.files import save_generated
+    from scriptvit.intake import read_style
+    from scriptvit.intake.crops import crop_sheet
+
+    choice = read_style(style or None, references, kind=kind)
+    save_generated(crop_sheet(choice), out, {"Software": "scriptvit"})
+    print(printable(f"Wrote {out}: {choice.offered} words. Chosen: --crops {','.join(map(str, choice.numbers))}"))
+
+
+@app.command()
+def synthesize(
+    styles: StylesOption,
+    texts: Annotated[Path, typer.Option(help="A text file. Each line becomes one image for each writer.")],
+    out: Annotated[Path, typer.Option(help="The folder to write. If it holds this job, the work goes on.")],
+    format: Annotated[
+        str, typer.Option(help="folders (with transcriptions.json), parquet, or pairs (.gt.txt).")
+    ] = "folders",
+    words: Annotated[bool, typer.Option("--words", help="Make an image of each word, not of each line.")] = False,
+    seed: SeedOption = 0,
+    checkpoint: CheckpointOption = None,
+    device: DeviceOption = None,
+) -> None:
+    """Write every text in every hand, labelled, for training recognisers."""
+    refuse_inside_styles(out, styles)
+    with importing():
+        from scriptvit.files import read_text
+        from scriptvit.synthetic.run import synthesize
+
+    keep_freed_memory()
+    synthesize(styles, read_text(texts).splitlines(), out, format, words, seed, checkpoint, device, quiet=False)
+
+
+@app.command()
+def adapt(
+    data: DataOption,
+    out: Annotated[Path, typer.Option(help="The checkpoint to write.")],
+    steps: Annotated[int | None, typer.Option(min=1, help="Default: 300, or as many as fit in 2.5 minutes.")] = None,
+    seed: SeedOption = 0,
+    checkpoint: CheckpointOption = None,
+    device: DeviceOption = None,
+) -> None:
+    """Fine-tune on a few dozen transcribed words by one writer."""
+    with importing():
+        from scriptvit.train.adapt import adapt
+
+    keep_freed_memory()
+    print(printable(str(adapt(data, out, checkpoint, steps, seed, device, quiet=False))))
 
 
 @app.command()

@@ -19,9 +19,12 @@ from scriptvit.errors import InputError
 CheckpointOption = Annotated[Path | None, typer.Option(help="A .pt checkpoint. Default: the bundled one.")]
 StyleOption = Annotated[
     list[Path] | None,
-    typer.Option(help="A folder of word images, or one image. Repeat it to name several. Default: an example."),
+    typer.Option(help="A photo, scan or PDF of handwriting, or a folder of them. Repeatable. Default: an example."),
 ]
-ReferencesOption = Annotated[int | None, typer.Option(help="How many style images to use. Default: 5 of a folder.")]
+ReferencesOption = Annotated[int | None, typer.Option(help="How many style words to use. Default: 5.")]
+CropsOption = Annotated[str | None, typer.Option(help="Style words by number, such as 3,7,12: see `scriptvit crops`.")]
+KindOption = Annotated[str, typer.Option("--style-kind", help="What each style image is: auto, word, line or page.")]
+StylesOption = Annotated[Path, typer.Option(help="A folder of writers, or anything that `scriptvit train` reads.")]
 DeviceOption = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:N or mps. Default: the fastest present.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="Seeds every random choice.")]
 
@@ -54,6 +57,23 @@ def keep_freed_memory() -> None:
 def refuse_inside_style(out_folder: Path, style: list[Path] | None) -> None:
     if any(path.is_dir() and path.resolve() == out_folder.resolve() for path in style or ()):
         raise InputError(f"Images written to {out_folder} would join its style next time: choose another --out.")
+
+
+def refuse_inside_styles(out: Path, styles: Path) -> None:
+    if styles.resolve() in (out.resolve(), out.resolve().parent):
+        raise InputError(f"{out} would be read as a writer next time: choose an --out that is not in {styles}.")
+
+
+def numbers(typed: str | None, option: str, count: int | None = None) -> tuple[int, ...] | None:
+    if typed is None:
+        return None
+    try:
+        found = tuple(int(part) for part in typed.replace(",", " ").split())
+    except ValueError:
+        found = ()
+    if not found or len(found) != (count or len(found)):
+        raise InputError(f"{option} is {typed!r}: give {f'{count} ' if count else ''}whole numbers between commas.")
+    return found
 
 
 def run(app: typer.Typer) -> None:

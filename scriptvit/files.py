@@ -2,6 +2,7 @@
 
 import io
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -50,17 +51,17 @@ def not_ours(path: Path) -> InputError:
     return InputError(f"{path} exists and is not as this program wrote it: move it, or choose another --out.")
 
 
-def generated_png(image: Image.Image) -> bytes:
+def generated_png(image: Image.Image, stamp: dict[str, str] = STAMP, effort: int = 6) -> bytes:
     """A PNG that says in its metadata that it is generated."""
     info, buffer = PngInfo(), io.BytesIO()
-    for key, value in STAMP.items():
+    for key, value in stamp.items():
         info.add_text(key, value)
-    image.save(buffer, "PNG", pnginfo=info)
+    image.save(buffer, "PNG", pnginfo=info, dpi=image.info.get("dpi"), compress_level=effort)
     return buffer.getvalue()
 
 
-def save_generated(image: Image.Image, path: Path) -> None:
-    """Save generated handwriting. Only an earlier generated PNG is ever replaced."""
+def check_generated(path: Path) -> None:
+    """Only a PNG that we wrote is ever replaced."""
     if path.suffix.lower() != ".png":
         raise InputError(f"{path} is not a PNG name: end it in .png.")
     if path.exists():
@@ -71,7 +72,28 @@ def save_generated(image: Image.Image, path: Path) -> None:
             ours = False
         if not ours:
             raise not_ours(path)
-    write_bytes(path, generated_png(image))
+
+
+def save_generated(image: Image.Image, path: Path, stamp: dict[str, str] = STAMP) -> None:
+    check_generated(path)
+    write_bytes(path, generated_png(image, stamp))
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """A folder to fill, which becomes `path` once the block has ended without an error."""
+    try:
+        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise InputError(f"{path} exists already: name a new folder.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".", suffix=".part", dir=path.parent) as around:
+            (draft := Path(around, "draft")).mkdir()
+            yield draft
+            draft.replace(path)
+    except (OSError, ValueError) as error:
+        if isinstance(error, InputError):
+            raise
+        raise InputError(f"Cannot write {path} ({getattr(error, 'strerror', error)}): choose another place.") from error
 
 
 def read_text(path: Path) -> str:

@@ -18,6 +18,11 @@ def digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def changed_settings(earlier: Mapping[str, Any], given: Mapping[str, Any]) -> str:
+    """The names of the settings in which a rerun differs from the record of the first run."""
+    return ", ".join(name for name, value in json.loads(json.dumps(given)).items() if earlier.get(name, value) != value)
+
+
 @dataclass(frozen=True)
 class ResultFormat:
     name: str

@@ -9,16 +9,21 @@ import typer
 
 from scriptvit.command import (
     CheckpointOption,
+    CropsOption,
     DeviceOption,
+    KindOption,
     ReferencesOption,
     SeedOption,
     StyleOption,
+    StylesOption,
     importing,
     keep_freed_memory,
     new_app,
+    numbers,
     print_table,
     printable,
     refuse_inside_style,
+    refuse_inside_styles,
     run,
 )
 from scriptvit.errors import InputError
@@ -38,7 +43,6 @@ PercentileOption = Annotated[float, typer.Option(help="Ink above this percentile
 AreaOption = Annotated[float, typer.Option(help="The smallest stroke, in the pixels that the model sees.")]
 CountOption = Annotated[int, typer.Option(help="The most strokes that one image keeps.")]
 ScaleOption = Annotated[bool, typer.Option("--scale-each-image", help="Scale each image to [0, 1], as the paper does.")]
-StylesOption = Annotated[Path, typer.Option(help="A folder of writers, or anything that `scriptvit train` reads.")]
 TextsOption = Annotated[Path, typer.Option(help="A text file. Each word of each line is explained.")]
 Repeated = list[str] | None
 
@@ -59,6 +63,8 @@ def explain(
     strokes_per_image: CountOption = Settings.strokes_per_image,
     scale_each_image: ScaleOption = False,
     references: ReferencesOption = None,
+    crops: CropsOption = None,
+    kind: KindOption = "auto",
     checkpoint: CheckpointOption = None,
     adapter: AdapterOption = None,
     device: DeviceOption = None,
@@ -67,7 +73,7 @@ def explain(
     refuse_inside_style(out, style)
     drawing = percentile, min_area, strokes_per_image, scale_each_image
     first, *others = (
-        Settings(name, layer, _numbers(heads, "--heads"), _numbers(symbols, "--symbols"), target, *drawing)
+        Settings(name, layer, numbers(heads, "--heads"), numbers(symbols, "--symbols"), target, *drawing)
         for name in dict.fromkeys(method or [Settings.method])
     )
     with importing():
@@ -78,7 +84,7 @@ def explain(
     explainer = Explainer.load(checkpoint, device, adapter)
     if len(words := explainer.split(text)) > MOST_WORDS:
         raise InputError(f"The text has {len(words)} words and the limit is {MOST_WORDS}: explain it in parts.")
-    choice = explainer.read(style or None, references)
+    choice = explainer.read(style or None, references, None, kind, numbers(crops, "--crops") or ())
     results = [
         row
         for result in explainer.explain_many(choice, words, **vars(first))
@@ -88,7 +94,8 @@ def explain(
     print(printable(str(choice)))
     for result in results:
         _print_strokes(result)
-    print(printable(f"Wrote {', '.join([*FILES, RECORD, *['symbols.png'] * by_symbol])} to {out}"))
+    further = ["symbols.png"] * by_symbol + ["photo.png"] * any(word.photo for word in choice.words)
+    print(printable(f"Wrote {', '.join([*FILES, RECORD, *further])} to {out}"))
 
 
 @app.command()
@@ -110,6 +117,8 @@ def what_if(
     strokes_per_image: CountOption = Settings.strokes_per_image,
     scale_each_image: ScaleOption = False,
     references: ReferencesOption = None,
+    crops: CropsOption = None,
+    kind: KindOption = "auto",
     checkpoint: CheckpointOption = None,
     adapter: AdapterOption = None,
     device: DeviceOption = None,
@@ -117,14 +126,16 @@ def what_if(
     """Erase, swap or switch off something, and see the word before and after. Each change can be repeated."""
     refuse_inside_style(out, style)
     drawing = percentile, min_area, strokes_per_image, scale_each_image
-    settings = Settings(method, layer, _numbers(heads, "--heads"), _numbers(symbols, "--symbols"), None, *drawing)
-    silenced: list = [_numbers(pair, "--head-off", 2) for pair in head_off or ()]
+    settings = Settings(method, layer, numbers(heads, "--heads"), numbers(symbols, "--symbols"), None, *drawing)
+    silenced: list = [numbers(pair, "--head-off", 2) for pair in head_off or ()]
     with importing():
         from ssaa.explainer import Explainer
 
-    result = Explainer.load(checkpoint, device, adapter).explain(style or None, text, references, **vars(settings))
+    explainer = Explainer.load(checkpoint, device, adapter)
+    choice = explainer.read(style or None, references, None, kind, numbers(crops, "--crops") or ())
+    result = explainer.explain(choice, text, **vars(settings))
     regions: dict = {
-        image: _numbers(value, "--erase-region", 4) if "," in value and not Path(value).exists() else Path(value)
+        image: numbers(value, "--erase-region", 4) if "," in value and not Path(value).exists() else Path(value)
         for image, value in _by_image(result, erase_region, "--erase-region").items()
     }
     images = [_image(result, name) for name in erase_image or ()]
@@ -153,7 +164,7 @@ def audit(
         from ssaa.explainer import Explainer
 
     FORMAT.check_free(out / RECORD, FILES)
-    _refuse_inside_styles(out, styles)
+    refuse_inside_styles(out, styles)
     lines = read_text(texts).splitlines()
     result = run_audit(Explainer.load(checkpoint, device, adapter), styles, lines, method, writers, seed, quiet=False)
     result.save(out)
@@ -181,9 +192,9 @@ def report(
     device: DeviceOption = None,
 ) -> None:
     """Explain every writer by every text, into tables and one HTML file."""
-    _refuse_inside_styles(out, styles)
+    refuse_inside_styles(out, styles)
     drawing = percentile, min_area, strokes_per_image, scale_each_image
-    settings = Settings(method, layer, _numbers(heads, "--heads"), None, None, *drawing)
+    settings = Settings(method, layer, numbers(heads, "--heads"), None, None, *drawing)
     with importing():
         from scriptvit.files import read_text
         from scriptvit.team import join_team
@@ -214,23 +225,6 @@ def dashboard(
         server = import_module("ssaa.dashboard.server")  # it is built on ssaa, so ssaa knows it by name only
         start = server.prepare(checkpoint, adapter, device, styles)
     server.serve(start, port, browser)
-
-
-def _refuse_inside_styles(out: Path, styles: Path) -> None:
-    if styles.resolve() in (out.resolve(), out.resolve().parent):
-        raise InputError(f"{out} would be read as a writer next time: choose an --out that is not in {styles}.")
-
-
-def _numbers(typed: str | None, option: str, count: int | None = None) -> tuple[int, ...] | None:
-    if typed is None:
-        return None
-    try:
-        numbers = tuple(int(part) for part in typed.replace(",", " ").split())
-    except ValueError:
-        numbers = ()
-    if not numbers or len(numbers) != (count or len(numbers)):
-        raise InputError(f"{option} is {typed!r}: give {f'{count} ' if count else ''}whole numbers between commas.")
-    return numbers
 
 
 def _image(result: "Explanation", typed: str) -> int:

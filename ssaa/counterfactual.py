@@ -15,7 +15,7 @@ from scriptvit.errors import InputError
 from scriptvit.files import PathLike, generated_png
 from scriptvit.intake import Word, read_style
 from scriptvit.intake.decode import ImageSource, decode
-from scriptvit.layout.line import set_line
+from scriptvit.layout.line import side_by_side
 from scriptvit.model.running import encode_words
 from scriptvit.model.stretch import finish, stretch
 from scriptvit.results import ResultFormat
@@ -52,7 +52,7 @@ class Counterfactual:
         return {"Before": self.before, "After": self.after, "Difference": shown}
 
     def figure(self) -> Figure:
-        zoom, lines = 84 / len(self.before), [set_line(self.words_before), set_line(self.words_after)]
+        zoom, lines = 84 / len(self.before), [side_by_side(self.words_before), side_by_side(self.words_after)]
         small = min(zoom * 0.7, 1400 / max(line.shape[1] for line in lines))
         start = 150 + zoom * max(self.before.shape[1], self.after.shape[1]) + 50
         sheet = Sheet(max(900, start + small * max(line.shape[1] for line in lines) + 24), 420)
@@ -141,15 +141,15 @@ def _write(case: Case, words: list[np.ndarray], heads: Sequence[tuple[int, int]]
 
 def _painted(region: Region, word: Word, ink: np.ndarray) -> np.ndarray:
     """-> bool on the word's source pixels. In a mask, paint is True, or whatever differs from the mask's rim."""
-    top, left, bottom, right = word.box
+    centres = np.indices(ink.shape).reshape(2, -1).T + 0.5
+    rows, cols = word.place(centres).T.clip(0).astype(int).reshape(2, *ink.shape)
     if isinstance(region, tuple | list):
-        rows, cols = np.ogrid[top:bottom, left:right]
         painted = (region[0] <= rows) & (rows < region[2]) & (region[1] <= cols) & (cols < region[3])
     else:
         mask = region if isinstance(region, np.ndarray) and region.dtype == bool else _paint_in(region)
-        painted = mask[top:bottom, left:right]
-        if painted.shape != ink.shape:
+        if mask.ndim != 2 or rows[ink].max() >= mask.shape[0] or cols[ink].max() >= mask.shape[1]:
             raise InputError(f"The mask is smaller than {word.name}: paint on a blank sheet of that image's size.")
+        painted = mask[rows.clip(max=mask.shape[0] - 1), cols.clip(max=mask.shape[1] - 1)]
         if mask is not region and painted[ink].mean() > 0.98:
             raise InputError(f"The mask covers all of {word.name}: paint on a blank sheet, not on a copy of the image.")
     if not painted[ink].any():

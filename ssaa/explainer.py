@@ -59,9 +59,16 @@ class Explainer:
         stored, path = Checkpoint.load(checkpoint), Path(checkpoint or CHECKPOINT).expanduser()
         return cls(stored.generator(where), {"name": path.name, "sha256": digest(path), "terms": stored.terms})
 
-    def read(self, style: StyleSource, references: int | None = None, texts: Sequence[str] | None = None) -> Choice:
+    def read(
+        self,
+        style: StyleSource,
+        references: int | None = None,
+        texts: Sequence[str] | None = None,
+        kind: str = "auto",
+        crops: Sequence[int] = (),
+    ) -> Choice:
         """The words that this model would be shown, which can be given as a style. `texts` say what the images say."""
-        return read_style(style, references, self.model.height, self.model.canvas[1], texts)
+        return read_style(style, references, self.model.height, self.model.canvas[1], texts, kind=kind, crops=crops)
 
     def split(self, text: str) -> list[str]:
         """The words of a text, as this model spells them."""

@@ -26,6 +26,7 @@ from ssaa.whereabouts import Whereabouts
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from PIL.Image import Image
 
     from ssaa.counterfactual import Counterfactual, Region
 
@@ -156,8 +157,14 @@ class Explanation:
         scale = colour_limit([self]), bool(self.scores.min() < 0)
         return [paint(self, image, height, rim, stage, marked, *scale) for image in range(len(self.images))]
 
+    def photo(self) -> "Image":
+        """The strokes on the user's own photo, where the style was cut from a line or a page."""
+        from ssaa.overlay import on_photos
+
+        return on_photos([self])
+
     def export(self, name: str) -> bytes:
-        """One file's content: figure.png, figure.svg, figure.pdf, strokes.csv or generated.png."""
+        """One file's content: figure.png, figure.svg, figure.pdf, strokes.csv, generated.png or photo.png."""
         from ssaa.storage import export
 
         return export([self], name)

@@ -97,13 +97,12 @@ class References:
             return stroke_table(dict.fromkeys(COLUMNS, ()))
         (pixels, counts), words = self.shapes.pixels(strokes), [self.words[stroke.image] for stroke in strokes]
         on_patches = by_symbol.reshape(len(symbols), -1).T[self._patch_of_pixel[pixels]]
-        boxes = [(word.top + s.top, word.left + s.left, *s.mask.shape) for word, s in zip(words, strokes)]
-        top, left, height, width = np.array(boxes).T
+        top, left, bottom, right = np.array([w.box_of(s.top, s.left, s.mask.shape) for w, s in zip(words, strokes)]).T
         columns = {
             "image": [stroke.image for stroke in strokes],
             "name": [word.name for word in words],
             "rank": np.arange(1, len(strokes) + 1),
-            **{"top": top, "left": left, "bottom": top + height, "right": left + width},
+            **{"top": top, "left": left, "bottom": bottom, "right": right},
             "area": [np.count_nonzero(stroke.mask) for stroke in strokes],
             "share": [stroke.share for stroke in strokes],
             "symbols": [

@@ -14,12 +14,13 @@ from PIL import Image
 from scriptvit.errors import InputError
 from scriptvit.files import PathLike, generated_png
 from scriptvit.intake import Word
-from scriptvit.layout.line import set_line
+from scriptvit.layout.line import side_by_side
 from scriptvit.results import ResultFormat, digest
 from ssaa.drawing import as_png, render
 from ssaa.evidence import Evidence
 from ssaa.explanation import Explanation
 from ssaa.figures import figure
+from ssaa.overlay import on_photos
 from ssaa.references import COLUMNS, References, stroke_table
 from ssaa.settings import Settings
 from ssaa.tables import as_csv
@@ -35,9 +36,13 @@ def export(explanations: Sequence[Explanation], name: str) -> bytes:
         return as_csv(pd.concat([r.strokes.assign(word=n, text=r.text, method=r.settings.method) for n, r in rows]))
     if name == "generated.png":
         line = [r.generated for r in explanations if r.settings.method == explanations[0].settings.method]
-        return generated_png(Image.fromarray(set_line(line)))
+        return generated_png(Image.fromarray(side_by_side(line)))
+    if name == "photo.png":
+        return generated_png(on_photos(explanations), {"Software": "ssaa"}, 1)
     if name not in ("figure.png", "figure.svg", "figure.pdf"):
-        raise InputError(f"There is no export {name!r}: give figure.png, .svg or .pdf, strokes.csv or generated.png.")
+        raise InputError(
+            f"There is no export {name!r}: give figure.png, .svg or .pdf, strokes.csv, generated.png or photo.png."
+        )
     return render(figure(explanations), name[-3:])
 
 
@@ -56,6 +61,8 @@ def save_all(explanations: Sequence[Explanation], folder: PathLike, by_symbol: b
         own |= {f"labels_{n}": labels for n, labels in enumerate(result.labels)}
         arrays |= {_prefix(number) + name: array for name, array in own.items()}
     files = {name: export(explanations, name) for name in FILES[:-1]} | {FILES[-1]: as_npz(arrays)}
+    if any(word.photo for word in words):
+        files["photo.png"] = export(explanations, "photo.png")
     if by_symbol:
         files["symbols.png"] = as_png(figure([row for r in explanations for row in r.by_symbol()], evidence=False))
     record = {
@@ -73,7 +80,8 @@ def pack_words(words: Sequence[Word]) -> tuple[dict[str, np.ndarray], list[dict[
     """-> the references' arrays by name, and the rest of them as plain values."""
     arrays = {f"word_{n}": word.pixels for n, word in enumerate(words)}
     arrays |= {f"source_{n}": word.source for n, word in enumerate(words)}
-    return arrays, [{key: getattr(word, key) for key in ("name", "top", "left", "text", "span")} for word in words]
+    images = [{key: getattr(word, key) for key in ("name", "top", "left", "text", "span")} for word in words]
+    return arrays, [image | ({} if w.warp is None else {"warp": w.warp.tolist()}) for image, w in zip(images, words)]
 
 
 def unpack_words(arrays: Any, images: list[dict[str, Any]]) -> tuple[Word, ...]:
@@ -86,6 +94,7 @@ def unpack_words(arrays: Any, images: list[dict[str, Any]]) -> tuple[Word, ...]:
             image["left"],
             image["text"],
             tuple(image["span"]),
+            np.array(image["warp"]) if "warp" in image else None,
         )
         for n, image in enumerate(images)
     )

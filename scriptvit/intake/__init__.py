@@ -1,6 +1,17 @@
 """A user's files -> clean word images, each with its map back to the source pixels."""
 
+from scriptvit.intake.photo import find_words
 from scriptvit.intake.sources import Choice, StyleSource, image_files, read_style
 from scriptvit.intake.word import CANVAS_WIDTH, HEIGHT, Word, read_word
 
-__all__ = ["CANVAS_WIDTH", "HEIGHT", "Choice", "StyleSource", "Word", "image_files", "read_style", "read_word"]
+__all__ = [
+    "CANVAS_WIDTH",
+    "HEIGHT",
+    "Choice",
+    "StyleSource",
+    "Word",
+    "find_words",
+    "image_files",
+    "read_style",
+    "read_word",
+]

@@ -6,41 +6,51 @@ import os
 import cv2
 import numpy as np
 from PIL import Image, ImageOps
+from pillow_heif import register_heif_opener
 
 from scriptvit.errors import InputError
 from scriptvit.files import PathLike
 
 ImageSource = PathLike | bytes | Image.Image | np.ndarray
 MAX_PIXELS = 100_000_000
-FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF", "PPM")
+FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF", "PPM", "HEIF")
+register_heif_opener(thumbnails=False)
 
 
 def decode(source: ImageSource, name: str) -> np.ndarray:
     """-> uint8 (row, col), turned as its EXIF tag says. `name` is what messages call it."""
+    return to_grey(upright(source, name)[0])
+
+
+def upright(source: ImageSource, name: str, enough: int | None = None) -> tuple[Image.Image, float]:
+    """-> the image, and how many times larger the file's is. A JPEG may shrink to a longer side of `enough`."""
     if isinstance(source, np.ndarray):
-        return _grey(_from_array(source, name))
+        return _from_array(source, name), 1.0
     if not isinstance(source, str | os.PathLike | bytes | Image.Image):
         raise InputError(f"{name} is a {type(source).__name__}: give a path, a PIL image or a NumPy array.")
     try:
         if isinstance(source, Image.Image):
             _check_size(source.width * source.height, name)
-            return _grey(ImageOps.exif_transpose(source))
+            return ImageOps.exif_transpose(source), 1.0
         with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS) as image:
             _check_size(image.width * image.height, name)
+            longer = max(image.size)
+            if enough:
+                image.draft(None, (max(1, image.width * enough // longer), max(1, image.height * enough // longer)))
             ImageOps.exif_transpose(image, in_place=True)
-            return _grey(image)
+            return image, longer / max(image.size)
     except InputError:
         raise
     except Image.DecompressionBombError:
         raise _too_large(name) from None
     except (FileNotFoundError, PermissionError) as error:
         raise InputError(f"Cannot open {name} ({error.strerror}): check the path.") from error
-    except (OSError, SyntaxError, ValueError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         raise InputError(f"{name} is broken or not an image: remove it, or save it again as PNG or JPEG.") from error
 
 
 def _too_large(name: str) -> InputError:
-    return InputError(f"{name} has over {MAX_PIXELS // 10**6} megapixels: crop it to the word, or scale it down.")
+    return InputError(f"{name} has over {MAX_PIXELS // 10**6} megapixels: crop it, or scale it down.")
 
 
 def _check_size(pixels: int, name: str) -> None:
@@ -70,7 +80,7 @@ def _eight_bits(values: np.ndarray) -> np.ndarray:
     return ((values.astype(np.float32) - black) * (255 / (white - black))).round().clip(0, 255).astype(np.uint8)
 
 
-def _grey(image: Image.Image) -> np.ndarray:
+def to_grey(image: Image.Image) -> np.ndarray:
     if image.mode.startswith(("I", "F")):
         return _eight_bits(np.nan_to_num(np.asarray(image)))
     if image.mode == "LAB":

@@ -13,11 +13,11 @@ def find_ink(grey: np.ndarray) -> tuple[np.ndarray, Box] | None:
 
     The paper is estimated again inside each tighter box, so that margins, whatever their colour, change nothing.
     """
-    if _is_light_on_dark(grey):
+    if is_light_on_dark(grey):
         grey = 255 - grey
     top, left, found = 0, 0, None
     for _ in range(3):
-        ink, level = _lift_ink(grey)
+        ink, level = lift_ink(grey, _paper(grey))
         if ink is None or (box := _writing_box(ink, level)) is None:
             break
         inside = np.s_[box[0] : box[2], box[1] : box[3]]
@@ -46,7 +46,7 @@ def _shrunk(grey: np.ndarray, side: int) -> np.ndarray:
     return cv2.resize(whole, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
 
 
-def _is_light_on_dark(grey: np.ndarray) -> bool:
+def is_light_on_dark(grey: np.ndarray) -> bool:
     """The rim is mostly dark, and what stands out from its surroundings is light."""
     rim = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
     darkest, lightest, _, _ = cv2.minMaxLoc(grey)
@@ -57,26 +57,33 @@ def _is_light_on_dark(grey: np.ndarray) -> bool:
     return bool((detail**3).sum() > 0)
 
 
-def _lift_ink(grey: np.ndarray) -> tuple[np.ndarray | None, int]:
-    """-> ink (0 is paper, 255 is black), and the level above which a pixel is surely part of a stroke."""
+def _paper(grey: np.ndarray) -> np.ndarray:
     small = _shrunk(grey, 16)
     reach = int(0.7 * min(small.shape)) | 1 if min(grey.shape) >= 24 else 2 * max(small.shape) + 1
     paper = cv2.morphologyEx(small, cv2.MORPH_CLOSE, np.ones((reach, reach), np.uint8))
-    paper = cv2.resize(paper, grey.shape[::-1], interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(paper, grey.shape[::-1], interpolation=cv2.INTER_LINEAR)
+
+
+def lift_ink(grey: np.ndarray, paper: np.ndarray, inside: np.ndarray | None = None) -> tuple[np.ndarray | None, int]:
+    """-> ink (0 is paper, 255 is black), and the level above which a pixel is surely part of a stroke.
+
+    Only the pixels `inside` count, where that mask is given.
+    """
     # Paper is put at 200, not 255, so that its grain shows on both sides and can be measured on the light one.
     relative = cv2.divide(cv2.max(grey, 1), cv2.max(paper, 1), scale=200)
-    lighter = cv2.calcHist([relative], [0], None, [256], [0, 256]).ravel()[::-1].cumsum(dtype=np.float64)
-    edge, quarter = np.searchsorted(lighter, [0.05 * grey.size, 0.25 * grey.size])
+    lighter = cv2.calcHist([relative], [0], inside, [256], [0, 256]).ravel()[::-1].cumsum(dtype=np.float64)
+    edge, quarter = np.searchsorted(lighter, [0.05 * (size := lighter[-1]), 0.25 * size])
     grain = float(quarter - edge)
     white = 255 - int(np.searchsorted(lighter, lighter[min(255, int(quarter + 3 * grain))] / 2))
     darkness = (255 * (1 - LEVELS / max(white, 1))).clip(0)
     clear = 255 - white + int(max(0.8 * FAINTEST, min(5 * grain, 40)))
-    if clear > 254 or (inked := grey.size - lighter[clear]) < 6:
+    if clear > 254 or (inked := size - lighter[clear]) < 6:
         return None, 0
-    peak = float(darkness[255 - np.searchsorted(lighter, grey.size - 0.1 * inked)])
+    peak = float(darkness[255 - np.searchsorted(lighter, size - 0.1 * inked)])
     floor = min(max(0.1 * peak, 3.5 * grain), 0.25 * peak)
     table = np.minimum(darkness, 2 * (darkness - floor)).clip(0).round().astype(np.uint8)
-    return cv2.LUT(relative, table), int(max(0.3 * peak, min(5 * grain, 0.5 * peak)))
+    ink = cv2.LUT(relative, table)
+    return ink if inside is None else ink * inside, int(max(0.3 * peak, min(5 * grain, 0.5 * peak)))
 
 
 def _writing_box(ink: np.ndarray, level: int) -> Box | None:

@@ -19,26 +19,56 @@ WIDEST = 100  # times the writing's height
 
 
 @dataclass(frozen=True, eq=False)
+class Photo:
+    """A user's picture of a line or a page, for drawing on. Results never store it."""
+
+    name: str
+    pixels: np.ndarray  # uint8 (row, col, RGB), upright
+    zoom: float  # how many times larger the user's image is
+    spacing: float  # the usual gap between its words, in x-heights; NaN if no line has two
+
+
+@dataclass(frozen=True, eq=False)
 class Word:
     """A clean word. `pixels` and `source` show the same ink, edge to edge, dark on white."""
 
     name: str
     pixels: np.ndarray  # uint8 (row, col), as the model sees it
-    source: np.ndarray  # uint8 (row, col), at the resolution of the user's image
-    top: int = 0  # where `source` lies in the user's upright image
+    source: np.ndarray  # uint8 (row, col), at the resolution of the user's image or of the flattened page
+    top: int = 0  # where `source` lies in the user's upright image, before any `warp`
     left: int = 0
     text: str = ""  # what the user's image says, if that is known
     span: tuple[float, ...] = (0.0, 1.0)  # the part of that image's writing which this is, from left to right
+    warp: np.ndarray | None = None  # (3, 3) on (col, row, 1), for a word that was cut from a flattened page
+    photo: Photo | None = None
+    sure: float = 1.0  # from 0 to 1: how plainly it is one whole, clean word
+
+    def place(self, points: np.ndarray) -> np.ndarray:
+        """Positions (point, 2) in `source`, as (row, col) -> the same positions in the user's image."""
+        points = np.add(points, (self.top, self.left), dtype=float)
+        if self.warp is None:
+            return points
+        return cv2.perspectiveTransform(points[None, :, ::-1], self.warp)[0, :, ::-1]
+
+    def outline(self, top: int = 0, left: int = 0, shape: tuple[int, ...] | None = None) -> np.ndarray:
+        """The corners (4, 2) in the user's image of a part of `source`; by default, of all of it."""
+        return self.place((top, left) + np.array([(0, 0), (0, 1), (1, 1), (1, 0)]) * (shape or self.source.shape))
+
+    def box_of(self, top: int, left: int, shape: tuple[int, ...]) -> Box:
+        if self.warp is None:
+            return self.top + top, self.left + left, self.top + top + shape[0], self.left + left + shape[1]
+        corners = self.outline(top, left, shape).round().clip(0).astype(int)
+        return (*corners.min(0).tolist(), *corners.max(0).tolist())
 
     @property
     def box(self) -> Box:
         """(top, left, bottom, right) in the user's image; the last two exclusive."""
-        return self.top, self.left, self.top + self.source.shape[0], self.left + self.source.shape[1]
+        return self.box_of(0, 0, self.source.shape)
 
     def to_source(self, row: float, col: float) -> tuple[float, float]:
         """A position in `pixels` -> the same position in the user's image."""
-        rows, cols = np.divide(self.source.shape, self.pixels.shape)
-        return self.top + row * rows, self.left + col * cols
+        row, col = self.place(np.divide(self.source.shape, self.pixels.shape) * [(row, col)])[0]
+        return row, col
 
     def symbols_at(self, cols: np.ndarray, named: bool = False) -> np.ndarray:
         """The symbol at each of these columns of `pixels`, if the text divides the word evenly; else empty strings."""
@@ -85,14 +115,18 @@ def strokes_down(clean: np.ndarray) -> float:
     return int(np.count_nonzero(inked[1:] > inked[:-1])) / inked.shape[1]
 
 
+def to_height(clean: np.ndarray, height: int) -> np.ndarray:
+    return rescale(clean, height, max(1, round(clean.shape[1] * height / len(clean))))
+
+
 def read_word(source: ImageSource, name: str, height: int = HEIGHT) -> Word:
     """Whiten the paper, crop to the ink and scale to `height`. The word keeps its full width."""
     found = find_ink(decode(source, name))
     if found is None:
-        raise InputError(f"{name} is blank: remove it, or give an image with a word on it.")
+        raise InputError(f"{name} is blank: remove it, or give an image with writing on it.")
     clean, (top, left, _, _) = found
     if clean.shape[1] > WIDEST * clean.shape[0]:
         raise InputError(f"The ink in {name} is over {WIDEST} times as wide as high: crop it to a few words.")
     if strokes_down(clean) > MOST_STROKES_DOWN:
         raise InputError(f"{name} shows several lines of writing, or no writing: crop it to one word or one line.")
-    return Word(name, rescale(clean, height, max(1, round(clean.shape[1] * height / len(clean)))), clean, top, left)
+    return Word(name, to_height(clean, height), clean, top, left)

@@ -1,1 +1,1 @@
-"""Words -> lines."""
+"""Words -> lines -> pages."""

@@ -48,9 +48,14 @@ def thickness(ink: np.ndarray) -> float:
     return float(2 * solid.sum() / max(np.hypot(*gradients(solid)).sum(), 1e-3))
 
 
+def busy_rows(ink: np.ndarray) -> np.ndarray:
+    """(row,): how much ink and how many edges each row has."""
+    return np.convolve(np.abs(np.diff(ink, axis=1)).sum(1) + ink.sum(1) / 2, np.ones(3), "same")
+
+
 def body_rows(ink: np.ndarray) -> tuple[int, int]:
     """The first row of the small letters' bodies and the row under them, in a word about 32 px high."""
-    busy = np.convolve(np.abs(np.diff(ink, axis=1)).sum(1) + ink.sum(1) / 2, np.ones(3), "same")
+    busy = busy_rows(ink)
     body = np.flatnonzero(busy >= 0.58 * busy.max())
     return int(body[0]), int(body[-1]) + 1
 

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from scriptvit.checkpoint import Weights, read_tagged
 from scriptvit.errors import InputError
 from scriptvit.files import atomic, not_ours, read_text, remove_drafts, write_bytes
+from scriptvit.results import changed_settings
 from scriptvit.train.loop import Position
 
 FORMAT, VERSION = "scriptvit-run", 1
@@ -38,10 +39,9 @@ class RunFolder:
         """A rerun must ask for what the first run asked for."""
         if self.settings is None or not (self.path / "state.pt").exists():
             return
-        given = json.loads(json.dumps(settings))
-        if changed := [name for name, value in given.items() if self.settings.get(name, value) != value]:
+        if changed := changed_settings(self.settings, settings):
             raise InputError(
-                f"{self.path} holds a run that differs in {', '.join(changed)}: repeat its command to resume it,"
+                f"{self.path} holds a run that differs in {changed}: repeat its command to resume it,"
                 " or choose another --out, with --init to start from its model.pt."
             )
 

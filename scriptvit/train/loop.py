@@ -25,6 +25,7 @@ class Phase(nn.Module):
     """A part of training. `forward(step, chooser)` returns losses, whose sum the optimisers lower."""
 
     name: str
+    finished = False  # set it to end the phase before its budget does
     partial = False  # whether some steps leave some parameters without a gradient
 
     def __init__(self, share: float) -> None:
@@ -98,9 +99,9 @@ class Loop:
         clock, saved = (began if at.step == 0 else time.monotonic()), at.seconds
         recent: dict[str, list[Tensor]] = {}
         while True:
-            signalled, spent = team.most(team.signalled, (now := time.monotonic()) - clock)
+            signalled, finished, spent = team.most(team.signalled, phase.finished, (now := time.monotonic()) - clock)
             clock, at.seconds, at.phase_seconds = now, at.seconds + spent, at.phase_seconds + spent
-            progress = self._progress(phase) if at.step or self.steps else 0.0
+            progress = 1.0 if finished else self._progress(phase) if at.step or self.steps else 0.0
             self.show(phase.name, sum(p.share for p in self.phases[: at.phase]) + phase.share * min(1, progress))
             due = at.seconds - saved > SAVE_SECONDS
             if signalled or due or progress >= 1 or at.step % LOG_STEPS == 0:

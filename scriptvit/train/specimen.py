@@ -8,7 +8,7 @@ from PIL import Image
 from scriptvit.alphabet import Symbols
 from scriptvit.data.corpus import Corpus
 from scriptvit.intake import CANVAS_WIDTH, HEIGHT
-from scriptvit.layout.line import set_line
+from scriptvit.layout.line import side_by_side
 from scriptvit.model.generator import Generator
 from scriptvit.model.running import encode_words, write_words
 
@@ -30,7 +30,7 @@ def specimen_sheet(generator: Generator, corpus: Corpus, texts: Sequence[Symbols
         usual = words[np.abs(corpus.widths[words] - 100).argsort(kind="stable")[:5]]
         references = [corpus.pixels(word)[:, :CANVAS_WIDTH] for word in usual]
         written = write_words(generator, encode_words(generator, references), texts)
-        lines.append(set_line([*references, np.zeros((HEIGHT, 2), np.uint8), *written]))
+        lines.append(side_by_side([*references, np.zeros((HEIGHT, 2), np.uint8), *written]))
     widest = max(line.shape[1] for line in lines)
     padded = [np.pad(line, ((4, 4), (4, 4 + widest - line.shape[1])), constant_values=255) for line in lines]
     return Image.fromarray(np.vstack(padded))

@@ -1,7 +1,6 @@
 """A report's folder: its record, its parts, and the files that are made from them."""
 
 import io
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +15,7 @@ import pyarrow.parquet as pq
 from scriptvit.errors import InputError
 from scriptvit.files import PathLike, not_ours, remove_drafts
 from scriptvit.intake import Word
-from scriptvit.results import ResultFormat
+from scriptvit.results import ResultFormat, changed_settings
 from ssaa.report.page import page
 from ssaa.report.part import Part
 from ssaa.settings import Settings
@@ -78,14 +77,12 @@ class Report:
 class ReportFolder:
     def __init__(self, path: PathLike, settings: dict[str, Any]) -> None:
         """Refuses a folder that holds other files of these names, or results that were made with other settings."""
-        self.path, self.settings = Path(path).expanduser(), json.loads(json.dumps(settings))
+        self.path, self.settings = Path(path).expanduser(), settings
         FORMAT.check_free(self.path / RECORD, FILES)
         if (self.path / RECORD).exists():
             earlier = FORMAT.read(self.path / RECORD)["settings"]
-            if changed := [name for name, value in self.settings.items() if earlier.get(name, value) != value]:
-                raise InputError(
-                    f"{self.path} holds a report that differs in {', '.join(changed)}: choose another --out."
-                )
+            if changed := changed_settings(earlier, settings):
+                raise InputError(f"{self.path} holds a report that differs in {changed}: choose another --out.")
         elif (self.path / PARTS).exists():
             raise not_ours(self.path / PARTS)
 

@@ -1,0 +1,1 @@
+"""Labelled words and lines for training recognisers: every writer by every text."""

@@ -1,0 +1,114 @@
+"""Write every text in every hand."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from scriptvit.alphabet import SPACE, Symbols, numbered_lines
+from scriptvit.checkpoint import Checkpoint
+from scriptvit.data.writers import Writers
+from scriptvit.errors import InputError
+from scriptvit.files import PathLike, generated_png
+from scriptvit.layout.hand import Hand, varied
+from scriptvit.layout.line import line_image, set_lines
+from scriptvit.layout.page import X_HEIGHT
+from scriptvit.model.running import write_words
+from scriptvit.progress import Reporter
+from scriptvit.results import digest
+from scriptvit.synthetic.folder import Sample, SyntheticFolder, folder_names
+from scriptvit.team import join_team
+from scriptvit.weights import CHECKPOINT
+
+TEXTS_A_PART, MOST_IMAGES, LONGEST_LINE = 512, 100_000_000, 1000
+
+
+def synthesize(
+    styles: PathLike,
+    texts: Iterable[str],
+    out: PathLike,
+    format: str = "folders",
+    words: bool = False,
+    seed: int = 0,
+    checkpoint: PathLike | None = None,
+    device: str | None = None,
+    quiet: bool = True,
+) -> None:
+    """One image for each writer and each line of `texts`, or each of their `words`. A rerun goes on where it stopped."""
+    stored, writers = Checkpoint.load(checkpoint), Writers(styles)
+    numbered, problems = numbered_lines(stored.alphabet, texts)
+    lines = [[word] for _, line in numbered for word in line] if words else [line for _, line in numbered]
+    if max(sum(map(len, line)) for line in lines) > LONGEST_LINE:
+        raise InputError(f"A line of the texts has over {LONGEST_LINE} symbols: break it, or give --words.")
+    if len(lines) * len(writers.names) > MOST_IMAGES:
+        raise InputError(f"That is over {MOST_IMAGES:,} images: split the texts.")
+    settings = {"format": format, "seed": seed, "model": digest(Path(checkpoint or CHECKPOINT).expanduser())}
+    settings |= {"styles": writers.fingerprint(), "texts": hashlib.sha256(repr(lines).encode()).hexdigest()}
+    folder, names = SyntheticFolder(Path(out).expanduser(), settings), folder_names(writers.names)
+    parts = [(writer, start) for writer in range(len(names)) for start in range(0, len(lines), TEXTS_A_PART)]
+    as_lines, space = max(map(len, lines)) > 1, f" {SPACE} " if stored.alphabet.named else " "
+    with join_team(device, timedelta(days=1)) as team, Reporter(quiet or not team.leads) as reporter:
+        if folder.finished:
+            return reporter.say(f"{out} is complete already.")
+        generator = stored.generator(team.device)
+        style_of = lru_cache(8)(lambda writer: writers.choice(writers.names[writer], generator))
+
+        def write(number: int) -> None:
+            writer, start = parts[number]
+            if (style := style_of(writer)[0]) is None:
+                return
+            some, rng = lines[start : start + TEXTS_A_PART], np.random.default_rng([seed, writer, start])
+            images = _draw(Hand(generator, style.words, X_HEIGHT), some, rng, as_lines)
+            samples = [
+                Sample(
+                    f"{names[writer]}/{n:06}.png",
+                    writers.names[writer],
+                    space.join(map(stored.alphabet.join, line)),
+                    generated_png(Image.fromarray(image), effort=1),
+                )
+                for n, (line, image) in enumerate(zip(some, images), start)
+            ]
+            folder.write(number, samples)
+
+        team.most(0)  # every process has read the folder before the first writes to it
+        if team.leads:
+            folder.begin()
+        team.most(0)
+        _in_threads(
+            write, [n for n in range(team.rank, len(parts), team.size) if not folder.part(n).exists()], reporter
+        )
+        team.most(0)
+        if team.leads:
+            left_out = [w for w, start in parts if not start and not folder.part(w * len(parts) // len(names)).exists()]
+            problems += [*writers.problems, *(problem for w in left_out for problem in style_of(w)[1])]
+            if len(left_out) == len(names):
+                raise InputError(f"No writer of {styles} can be read. {problems[-2]}")
+            images = len(lines) * (len(names) - len(left_out))
+            folder.finish(len(parts), {"images": images, "terms": stored.terms, "problems": problems})
+            reporter.skipped(problems, folder.path / "synthesis.json")
+            reporter.say(f"Wrote {images:,} images to {out}.")
+
+
+def _draw(hand: Hand, lines: Sequence[list[Symbols]], rng: np.random.Generator, as_lines: bool) -> list[np.ndarray]:
+    if not as_lines:
+        return [255 - varied(255 - w, rng, 1) for w in write_words(hand.model, hand.style, [line[0] for line in lines])]
+    hand.write([word for line in lines for word in line])  # all at once, so that batches are full
+    return [line_image(next(set_lines(hand, line, rng, 1)), 4) for line in lines]
+
+
+def _in_threads(write: Callable[[int], None], parts: list[int], reporter: Reporter) -> None:
+    """A part for each core is faster than all cores on each part, and gives the same pixels on any number of them."""
+    cores = torch.get_num_threads()
+    pool = ThreadPoolExecutor(min(cores, 8), initializer=torch.set_num_threads, initargs=(1,))
+    try:
+        for _ in reporter.along(pool.map(write, parts), "Writing", 0, 1 / max(1, len(parts))):
+            pass
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(cores)

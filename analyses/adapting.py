@@ -25,7 +25,7 @@ from scriptvit.metrics.samples import Sample
 from scriptvit.progress import Reporter
 from scriptvit.train.adapt import adapt
 
-GIVEN, FEWEST_OTHERS, READ = 36, 24, 16
+GIVEN, FEWEST_OTHERS, READ = 36, 24, 20
 
 
 def main(parquet: str, count: str = "10", reader: str = TROCR) -> None:
@@ -46,7 +46,8 @@ def main(parquet: str, count: str = "10", reader: str = TROCR) -> None:
             for name, checkpoint in ("before", None), ("after", outcome.path):
                 written = scriptvit.load(checkpoint).words(data, " ".join("".join(t).replace(" ", "") for t in texts))
                 queries[name].append(np.stack([embed(word) for word in written]))
-                some = Sample(written[:READ], texts[:READ], corpus.writers[others[:READ]])
+                most = None if reader == "bundled" else READ
+                some = Sample(written[:most], texts[:most], corpus.writers[others[:most]])
                 edits[name].append(scores.edits(some, lambda w: read(w, "", Reporter(True))))
     measures = {}
     for name, embedded in queries.items():

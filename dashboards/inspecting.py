@@ -12,7 +12,7 @@ import ssaa
 from . import chart
 from .board import Board
 from .server import Start
-from .session import evidence_line
+from .session import Style, evidence_line
 
 WIDTH, SETTLE_SECONDS = 900, 0.3
 STAGES = {1: "1 Patch scores", 2: "2 On the pixels", 3: "3 Masked to ink", 4: "4 Strokes", 5: "5 Figure"}
@@ -45,9 +45,11 @@ def draw(start: Start, result: ssaa.Explanation) -> None:
         st.button("Clear selection", on_click=lambda: state.update(marked=[], symbols=None), disabled=not chosen)
         for label, name in DOWNLOADS.items():
             st.download_button(label, partial(result.export, name), name, on_click="ignore", icon=":material/download:")
+    if any(word.photo for word in result.images) and st.toggle("On your photo"):
+        st.image(result.photo(), output_format="JPEG")
     if st.toggle("All strokes, and the code for this view"):
         st.dataframe(result.strokes, hide_index=True)
-        for language, code in reproduce(start, state.style.files, result).items():
+        for language, code in reproduce(start, state.style, result).items():
             st.code(code, language, wrap_lines=True)
     if state.get("tested") is not result:
         time.sleep(SETTLE_SECONDS)  # the browser draws first; a further change ends this run at the next line
@@ -77,12 +79,13 @@ def _selection(result: ssaa.Explanation) -> str:
     return f'<p class="selection">{"<br>".join(map(html.escape, lines or [HINT]))}</p>'
 
 
-def reproduce(start: Start, files: tuple[str, ...], result: ssaa.Explanation) -> dict[str, str]:
+def reproduce(start: Start, style: Style, result: ssaa.Explanation) -> dict[str, str]:
     """The command and the Python for this view."""
     default = vars(ssaa.Settings()) | {"layer": len(result.attention) - 1}
     changed = {name: value for name, value in vars(result.settings).items() if value != default[name]}
     options = [
-        *(("style", file) for file in files),
+        *(("style", file) for file in style.files),
+        *[("crops", style.crops)] * bool(style.crops),
         ("text", result.text),
         *start.model_options.items(),
         *changed.items(),
@@ -95,9 +98,16 @@ def reproduce(start: Start, files: tuple[str, ...], result: ssaa.Explanation) ->
     def keywords(values: dict) -> list[str]:
         return [f"{name}={value!r}" for name, value in values.items()]
 
-    arguments = ", ".join([repr(list(files) or None), repr(result.text), *keywords(changed)])
+    files = repr(list(style.files) or None)
+    arguments = ", ".join(
+        [
+            f"explainer.read({files}, crops={list(style.crops)})" if style.crops else files,
+            repr(result.text),
+            *keywords(changed),
+        ]
+    )
     loading = ", ".join(keywords(start.model_options))
     return {
         "bash": " ".join(["ssaa explain", *(option(*pair) for pair in options)]),
-        "python": f"import ssaa\n\nresult = ssaa.Explainer.load({loading}).explain({arguments})",
+        "python": f"import ssaa\n\nexplainer = ssaa.Explainer.load({loading})\nresult = explainer.explain({arguments})",
     }

@@ -2,10 +2,17 @@
 
 import streamlit as st
 
-from . import changing, comparing, inspecting, results, server, sidebar
+from . import changing, comparing, inspecting, reading, results, server, sidebar, writing
 from .session import messages
 
-VIEWS = {"Inspect": inspecting.draw, "What if": changing.draw, "Compare": comparing.draw, "Results": results.draw}
+VIEWS = {
+    "Inspect": inspecting.draw,
+    "What if": changing.draw,
+    "Compare": comparing.draw,
+    "Results": results.draw,
+    "Write": writing.draw,
+    "Read": reading.draw,
+}
 LOOK = """<style>
 [data-testid=stMainBlockContainer] { padding: 3.8rem 2rem 2rem; max-width: 1100px }
 [data-testid=stSidebarHeader] { height: 2rem; margin: 0 }
@@ -21,7 +28,7 @@ def draw() -> None:
     start = server.started[0]
     with st.sidebar:
         result = sidebar.draw(start)
-    st.session_state.setdefault("view", "Inspect")
+    st.session_state.setdefault("view", "Read" if start.reader else "Inspect")
     view = st.segmented_control("View", VIEWS, required=True, key="view", label_visibility="collapsed")
     with messages():
         VIEWS[view or "Inspect"](start, result)

@@ -60,7 +60,16 @@ def _note_model(start: Start, model: dict) -> None:
 
 
 def _explanations(start: Start, folder: Path, key: tuple) -> None:
-    saved = remembered("results", key, lambda: ssaa.load_all(folder))
+    try:
+        saved = remembered("results", key, lambda: ssaa.load_all(folder))
+    except ssaa.InputError as error:
+        try:
+            line = remembered("results", (key, "line"), lambda: ssaa.LineExplanation.load(folder))
+        except ssaa.InputError:
+            raise error from None
+        st.dataframe(line.strokes, height=300, hide_index=True)
+        st.image(remembered("results-figure", key, line._repr_png_))
+        return
     _note_model(start, saved[0].model)
 
     def jump(row: dict) -> None:

@@ -35,6 +35,7 @@ class Start:
     model_options: dict[str, str]  # as `Explainer.load` takes them
     device: str | None
     styles: str
+    reader: str  # the checkpoint, if it is a reader's
 
 
 started: list[Start] = []
@@ -42,12 +43,16 @@ started: list[Start] = []
 
 def prepare(checkpoint: Path | None, adapter: str | None, device: str | None, styles: Path | None) -> Start:
     """Load and try everything now, so that a wrong option fails in the terminal and the first page is quick."""
-    explainer = ssaa.Explainer.load(checkpoint, device, adapter)
+    try:
+        explainer, reader = ssaa.Explainer.load(checkpoint, device, adapter), ""
+    except ssaa.WrongKind:
+        ssaa.LineExplainer.load(reader := str(checkpoint), device)
+        explainer, checkpoint = ssaa.Explainer.load(None, device), None
     explainer.explain(None, explainer.model.alphabet.symbols[-1]).pictures()
     if styles:
         ssaa.Writers(styles)
     given = {name: str(value) for name, value in (("checkpoint", checkpoint), ("adapter", adapter)) if value}
-    return Start(explainer, given, device, str(styles or ""))
+    return Start(explainer, given, device, str(styles or ""), reader)
 
 
 def serve(start: Start, port: int | None, browser: bool) -> None:

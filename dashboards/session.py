@@ -19,6 +19,8 @@ class Style:
     words: tuple[Any, ...]
     label: str
     files: tuple[str, ...] = ()  # what `--style` would name; none for the bundled example
+    choice: Any = None  # with every crop, where they are known
+    crops: tuple[int, ...] = ()  # what `--crops` would say
 
 
 def remembered(slot: str, key: Hashable, make: Callable[[], T]) -> T:
@@ -27,6 +29,14 @@ def remembered(slot: str, key: Hashable, make: Callable[[], T]) -> T:
     if held is None or held[0] != key:
         held = st.session_state[f"memory-{slot}"] = key, make()
     return held[1]
+
+
+def kept(widget: Callable[..., Any], label: str, first: str, **options: Any) -> str:
+    """A text widget whose text outlasts a visit to another view."""
+    state, key = st.session_state, f"widget-{label}"
+    state.setdefault(key, state.get(f"kept-{label}", first))
+    state[f"kept-{label}"] = text = widget(label, key=key, **options)
+    return text
 
 
 def plain(text: object) -> str:

@@ -37,15 +37,30 @@ def writer_style(root: str, name: str, explainer: ssaa.Explainer) -> Style:
     choice, problems = writers_in(root).style(name, explainer)
     if choice is None:
         raise ssaa.InputError(problems[0])
-    return Style(choice.words, name, tuple(str(Path(root, name, file)) for file in choice.chosen))
+    if any(word.photo for word in choice.words):
+        return Style(choice.words, name, (str(Path(root, name)),), choice, choice.numbers)
+    return Style(choice.words, name, tuple(str(Path(root, name, file)) for file in choice.chosen), choice)
 
 
 def uploaded_style(files: list[Any], explainer: ssaa.Explainer) -> Style:
     if len(files) > MOST_UPLOADS:
         raise ssaa.InputError(f"That is {len(files)} images and the limit is {MOST_UPLOADS}: upload fewer.")
-    words = [ssaa.read_word(file.getvalue(), file.name, explainer.model.height) for file in files]
-    choice = explainer.read(words, 5)
-    return Style(choice.words, "your upload", choice.chosen)
+    key, height = tuple(file.file_id for file in files), explainer.model.height
+    words = remembered("crops", key, lambda: [w for f in files for w in ssaa.find_words(f.getvalue(), f.name, height)])
+    crops = usual = remembered("usual", key, lambda: explainer.read(words, 5).numbers)
+    if len(words) > len(usual):
+        crops = (
+            tuple(st.multiselect("Crops (Write shows them)", range(1, len(words) + 1), usual, key=f"crops-{key}"))
+            or usual
+        )
+
+    def chosen() -> Style:
+        choice = explainer.read(words, crops=crops)
+        if any(word.photo for word in words):
+            return Style(choice.words, "your upload", tuple(file.name for file in files), choice, crops)
+        return Style(choice.words, "your upload", choice.chosen, choice)
+
+    return remembered("upload", (key, crops), chosen)
 
 
 def example_style(explainer: ssaa.Explainer) -> Style:
@@ -57,9 +72,8 @@ def _choose_style(start: Start) -> None:
         "Style", [EXAMPLE, UPLOAD, WRITER, *[OPENED] * ("opened" in state)], key="source", horizontal=True
     )
     if source == UPLOAD:
-        if files := st.file_uploader("Word images, one word each", accept_multiple_files=True):
-            key = tuple(file.file_id for file in files)
-            state.style = remembered("upload", key, lambda: uploaded_style(files, start.explainer))
+        if files := st.file_uploader("Photos, scans or word images", accept_multiple_files=True):
+            state.style = uploaded_style(files, start.explainer)
     elif source == WRITER:
         state.styles = st.text_input("Folder of writers", state.styles, placeholder="/path/to/writers").strip()
         if root := state.styles:

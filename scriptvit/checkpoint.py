@@ -9,13 +9,15 @@ import torch
 from torch import Tensor
 
 from scriptvit.alphabet import Alphabet
-from scriptvit.errors import InputError
+from scriptvit.errors import InputError, WrongKind
 from scriptvit.files import PathLike, atomic
 from scriptvit.model.config import Config
 from scriptvit.model.generator import Generator
 from scriptvit.weights import CHECKPOINT
 
 FORMAT, VERSION = "scriptvit-generator", 1
+READER = "scriptvit-reader"
+KINDS = {FORMAT: "a generator's checkpoint", READER: "a reader's checkpoint", "scriptvit-run": "a run's state"}
 Weights = dict[str, Tensor]
 
 
@@ -23,12 +25,14 @@ def read_tagged(path: Path, format: str, version: int, what: str) -> dict[str, A
     """The contents of a `.pt` that says it is `format`, at `version` or older."""
     if not path.is_file():
         raise InputError(f"{path} is not a file: give the path of a {what}.")
-    foreign = InputError(f"{path} is broken or is not a {what}: give a .pt that `scriptvit train` wrote.")
+    foreign = InputError(f"{path} is broken or is not a {what}: give a .pt that training wrote.")
     try:
         with warnings.catch_warnings(action="ignore"):
             stored = torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:  # an unpickler fails in as many ways as there are wrong files
         raise foreign from error
+    if isinstance(stored, dict) and (found := str(stored.get("format"))) != format and found in KINDS:
+        raise WrongKind(f"{path} is {KINDS[found]}: give {KINDS[format]}.")
     if not isinstance(stored, dict) or stored.get("format") != format or not isinstance(stored.get("version"), int):
         raise foreign
     if stored["version"] > version:

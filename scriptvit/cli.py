@@ -1,6 +1,5 @@
 """The `scriptvit` command."""
 
-import signal
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -12,8 +11,10 @@ from scriptvit.command import (
     CropsOption,
     DeviceOption,
     KindOption,
+    MinutesOption,
     ReferencesOption,
     SeedOption,
+    StepsOption,
     StyleOption,
     StylesOption,
     importing,
@@ -25,10 +26,13 @@ from scriptvit.command import (
     refuse_inside_style,
     refuse_inside_styles,
     run,
+    training,
 )
 from scriptvit.errors import InputError
+from scriptvit.htr.cli import app as htr
 
-app = new_app("Write any text in the hand of five word images; train and score the generator.")
+app = new_app("Write any text in the hand of five word images; train and score the generator; read rare scripts.")
+app.add_typer(htr, name="htr")
 DataOption = Annotated[
     list[Path], typer.Option(help="IAM, parquet, CSV, TSV, or folders with transcriptions.json. Can be repeated.")
 ]
@@ -138,8 +142,8 @@ def train(
     recipe: Annotated[str, typer.Option(help="small, compact, paper, or a TOML file.")] = "small",
     val: Annotated[list[Path] | None, typer.Option(help="Validation data. Default: some of the writers.")] = None,
     init: Annotated[Path | None, typer.Option(help="Start from this checkpoint.")] = None,
-    minutes: Annotated[float | None, typer.Option(help="A time budget, in place of the recipe's.")] = None,
-    steps: Annotated[int | None, typer.Option(help="A budget of steps, in place of the recipe's.")] = None,
+    minutes: MinutesOption = None,
+    steps: StepsOption = None,
     batch: Annotated[int | None, typer.Option(help="Words a step for each process.")] = None,
     pretrained: Annotated[str | None, typer.Option(help="timm's ViT-S, by name or as a file; '' for none.")] = None,
     named_symbols: Annotated[bool, typer.Option("--named-symbols", help="Texts are names between spaces.")] = False,
@@ -148,24 +152,18 @@ def train(
     device: DeviceOption = None,
 ) -> None:
     """Train the generator on transcribed words."""
-    if minutes is not None and steps is not None:
-        raise InputError("There are two budgets: give --minutes or --steps.")
     with importing():
-        from scriptvit.train import run as training
-        from scriptvit.train.loop import Diverged
         from scriptvit.train.recipe import Recipe
+        from scriptvit.train.run import train
 
     changes: dict = {name: value for name, value in (("batch", batch), ("pretrained", pretrained)) if value is not None}
     if minutes is not None or steps is not None:
         changes |= {"minutes": minutes or 0, "steps": steps or 0, "epochs": 0}
     settings = replace(Recipe.load(recipe), **changes)
     options: dict = {"init": init, "seed": seed, "named_symbols": named_symbols, "terms": terms, "device": device}
-    try:
-        training.train(data, out, settings, val=val or (), **options)
-    except Diverged as error:
-        raise SystemExit(f"Error: {error}") from error
-    except KeyboardInterrupt as stop:
-        raise typer.Exit(128 + (stop.args[0] if stop.args else signal.SIGINT)) from stop
+    keep_freed_memory()
+    with training(minutes, steps):
+        train(data, out, settings, val=val or (), **options)
 
 
 @app.command()

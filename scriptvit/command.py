@@ -14,7 +14,7 @@ from typing import Annotated
 
 import typer
 
-from scriptvit.errors import InputError
+from scriptvit.errors import Diverged, InputError
 
 CheckpointOption = Annotated[Path | None, typer.Option(help="A .pt checkpoint. Default: the bundled one.")]
 StyleOption = Annotated[
@@ -26,6 +26,8 @@ CropsOption = Annotated[str | None, typer.Option(help="Style words by number, su
 KindOption = Annotated[str, typer.Option("--style-kind", help="What each style image is: auto, word, line or page.")]
 StylesOption = Annotated[Path, typer.Option(help="A folder of writers, or anything that `scriptvit train` reads.")]
 DeviceOption = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:N or mps. Default: the fastest present.")]
+MinutesOption = Annotated[float | None, typer.Option(help="A time budget, in place of the default one.")]
+StepsOption = Annotated[int | None, typer.Option(help="A budget of steps, in place of the default one.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="Seeds every random choice.")]
 
 
@@ -44,6 +46,19 @@ def importing() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+@contextmanager
+def training(minutes: float | None, steps: int | None) -> Iterator[None]:
+    """Check the budget, and turn the ways in which a run stops into exit statuses."""
+    if minutes is not None and steps is not None:
+        raise InputError("There are two budgets: give --minutes or --steps.")
+    try:
+        yield
+    except Diverged as error:
+        raise SystemExit(f"Error: {error}") from error
+    except KeyboardInterrupt as stop:
+        raise typer.Exit(128 + (stop.args[0] if stop.args else signal.SIGINT)) from stop
 
 
 def keep_freed_memory() -> None:

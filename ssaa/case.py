@@ -1,5 +1,6 @@
 """One word as a model wrote it, and the means to have it written again from changed ink."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,8 +21,53 @@ from ssaa.settings import Settings
 VARIANTS_AT_ONCE = 8
 
 
+class Gated(ABC):
+    """A model's output from some ink, and the means to have it made again from changed ink."""
+
+    settings: Settings
+
+    @property
+    @abstractmethod
+    def ink(self) -> Tensor:
+        """(image, row, col)"""
+
+    @property
+    @abstractmethod
+    def patch(self) -> tuple[int, int]:
+        """The pixels that share a score."""
+
+    @cached_property
+    def inked(self) -> np.ndarray:
+        """bool (image, row, col): the patches that hold ink."""
+        return (
+            inked(to_patches(self.ink, self.patch))
+            .view(len(self.ink), self.ink.shape[1] // self.patch[0], -1)
+            .cpu()
+            .numpy()
+        )
+
+    def gated(self, gates: Tensor | np.ndarray) -> Tensor:
+        """The references with each patch's ink multiplied by its gate: (..., image, row, col), in patches -> pixels."""
+        ink, (high, wide) = self.ink, self.patch
+        factors = torch.as_tensor(gates, device=ink.device).repeat_interleave(high, -2).repeat_interleave(wide, -1)
+        spare = (0, ink.shape[2] - factors.shape[-1], 0, ink.shape[1] - factors.shape[-2])
+        return ink * torch.nn.functional.pad(factors, spare)
+
+    @abstractmethod
+    def rewrite(self, inks: Tensor) -> Tensor:
+        """Other ink (variant, image, row, col) -> outputs, without gradients."""
+
+    @abstractmethod
+    def redraw(self, inks: Tensor) -> Tensor:
+        """As `rewrite`, with gradients, for ink that is only fainter than this case's."""
+
+    @abstractmethod
+    def change(self, drawn: Tensor) -> Tensor:
+        """Outputs -> (variant,) how far each is from this case's."""
+
+
 @dataclass(frozen=True, eq=False)
-class Case:
+class Case(Gated):
     """What every method is given. A method is a function from a case to float32 scores (image, row, col)."""
 
     model: HandwritingModel
@@ -33,10 +79,13 @@ class Case:
     generated: np.ndarray  # uint8 (row, col), at the natural width
     attention: np.ndarray  # (layer, head, symbol, image, row, col)
 
-    @cached_property
-    def inked(self) -> np.ndarray:
-        """bool (image, row, col): the patches that hold ink."""
-        return inked(to_patches(self.style.ink, self.model.patch)).view(self.style.shape).cpu().numpy()
+    @property
+    def ink(self) -> Tensor:
+        return self.style.ink
+
+    @property
+    def patch(self) -> tuple[int, int]:
+        return self.model.patch
 
     @cached_property
     def focus(self) -> Tensor:
@@ -59,13 +108,6 @@ class Case:
         """Scores (..., token) -> (..., image, row, col)."""
         return to_grids(scores.detach().float().cpu().numpy(), self.style.places.cpu().numpy(), self.style.shape)
 
-    def gated(self, gates: Tensor | np.ndarray) -> Tensor:
-        """The references with each patch's ink multiplied by its gate: (..., image, row, col), in patches -> pixels."""
-        ink, (high, wide) = self.style.ink, self.model.patch
-        factors = torch.as_tensor(gates, device=ink.device).repeat_interleave(high, -2).repeat_interleave(wide, -1)
-        spare = (0, ink.shape[2] - factors.shape[-1], 0, ink.shape[1] - factors.shape[-2])
-        return ink * torch.nn.functional.pad(factors, spare)
-
     def change(self, drawn: Tensor) -> Tensor:
         """Drawings (variant, row, col) -> (variant,) each one's mean absolute difference from this case's."""
         return ((drawn.clamp(0, 1) - self.drawn.clamp(0, 1)).abs() * self.focus).sum((1, 2))
@@ -76,6 +118,11 @@ class Case:
         keep = keep.gather(1, places)
         keep[:, 0] = True  # with no ink left, the model reads one patch of bare paper
         return self.model.decode(take(tokens, places), as_bias(keep), [self.symbols] * len(keep))[0]
+
+    def redraw(self, inks: Tensor) -> Tensor:
+        tokens, _ = self.model.encode(inks.flatten(0, 1))
+        keep = self.style.keep.view(1, -1).expand(len(inks), -1)
+        return self.decode(tokens.reshape(*keep.shape, -1), keep)
 
     @torch.no_grad()
     def rewrite(self, inks: Tensor) -> Tensor:

@@ -27,7 +27,7 @@ from scriptvit.command import (
     run,
 )
 from scriptvit.errors import InputError
-from ssaa.settings import METHODS, Settings
+from ssaa.settings import LINE_METHODS, METHODS, Settings
 
 if TYPE_CHECKING:
     from ssaa.explanation import Explanation
@@ -49,8 +49,9 @@ Repeated = list[str] | None
 
 @app.command()
 def explain(
-    text: Annotated[str, typer.Option(help="What to write. Each word gets its own explanation.")],
+    text: Annotated[str | None, typer.Option(help="What to write. Each word gets its own explanation.")] = None,
     style: StyleOption = None,
+    image: Annotated[Path | None, typer.Option(help="A line for a reader's --checkpoint, in place of --text.")] = None,
     out: Annotated[Path, typer.Option(help="The folder to write.")] = Path("ssaa-out"),
     method: MethodsOption = None,
     by_symbol: Annotated[bool, typer.Option("--by-symbol", help="Also write symbols.png, a row a symbol.")] = False,
@@ -69,13 +70,17 @@ def explain(
     adapter: AdapterOption = None,
     device: DeviceOption = None,
 ) -> None:
-    """Write a text and show which strokes of the style it drew on."""
+    """Write a text and show which strokes of the style it drew on; or read a line, and show each symbol's."""
     refuse_inside_style(out, style)
     drawing = percentile, min_area, strokes_per_image, scale_each_image
     first, *others = (
         Settings(name, layer, numbers(heads, "--heads"), numbers(symbols, "--symbols"), target, *drawing)
-        for name in dict.fromkeys(method or [Settings.method])
+        for name in dict.fromkeys(method or [LINE_METHODS[0] if image else Settings.method])
     )
+    if image and checkpoint and not (text or style or adapter or others):
+        return _explain_line(checkpoint, image, out, first, device)
+    if image or text is None:
+        raise InputError("Give --text; or, for a reader, its --checkpoint and an --image, with at most one --method.")
     with importing():
         from ssaa.explainer import Explainer
         from ssaa.storage import FILES, FORMAT, RECORD, save_all
@@ -225,6 +230,21 @@ def dashboard(
         server = import_module("ssaa.dashboard.server")  # it is built on ssaa, so ssaa knows it by name only
         start = server.prepare(checkpoint, adapter, device, styles)
     server.serve(start, port, browser)
+
+
+def _explain_line(checkpoint: Path, image: Path, out: Path, settings: Settings, device: str | None) -> None:
+    with importing():
+        from ssaa.lines.explainer import LineExplainer
+        from ssaa.lines.storage import FILES, FORMAT, RECORD
+
+    keep_freed_memory()
+    FORMAT.check_free(out / RECORD, FILES)
+    result = LineExplainer.load(checkpoint, device).explain(image, **vars(settings))
+    result.save(out)
+    tested = [one for one in result.explained if one.evidence and one.evidence.supported]
+    print(printable(f"Read as: {result.text}"))
+    print(f"For {len(tested)} of {len(result.explained)} symbols, erasing the strokes does more than random ink does.")
+    print(printable(f"Wrote {', '.join([*FILES, RECORD])} to {out}"))
 
 
 def _image(result: "Explanation", typed: str) -> int:

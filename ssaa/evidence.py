@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ssaa.case import VARIANTS_AT_ONCE, Case
+from ssaa.case import VARIANTS_AT_ONCE, Gated
 from ssaa.references import References
 
 DRAWS = 16
@@ -47,9 +47,9 @@ def erased(ink: Tensor, where: Sequence[np.ndarray]) -> Tensor:
     return ink * torch.from_numpy(keep).to(ink.device)
 
 
-def weigh(case: Case, references: References, labels: Sequence[np.ndarray]) -> Evidence:
+def weigh(case: Gated, references: References, labels: Sequence[np.ndarray]) -> Evidence:
     """Erase the labelled strokes before the encoder, and then pieces of the same sizes at seeded random places."""
-    ink = case.style.ink
+    ink = case.ink
     without = erased(ink, [references.as_seen(image, ranks > 0) for image, ranks in enumerate(labels)])
     amounts = (ink - without).sum((1, 2)).tolist()
     if not sum(amounts):

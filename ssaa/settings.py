@@ -8,6 +8,7 @@ from typing import Any
 from scriptvit.errors import InputError
 
 METHODS = ("attention", "value-weighted", "rollout", "gradient-attention", "integrated-gradients", "ablation", "fast")
+LINE_METHODS = ("gradient", "attention", "integrated-gradients", "ablation")  # for a reader
 TARGETS = ("projection", "change")
 DRAWING = ("percentile", "min_area", "strokes_per_image", "scale_each_image")  # these need no new scores
 
@@ -35,7 +36,7 @@ class Settings:
                 object.__setattr__(self, name, tuple(dict.fromkeys(map(int, chosen))))
         whole = isinstance(self.strokes_per_image, Integral)
         rules = {
-            "method": (self.method in METHODS, f"one of {', '.join(METHODS)}"),
+            "method": (self.method in (*METHODS, *LINE_METHODS), f"one of {', '.join(METHODS)}"),
             "target": (self.target in (None, *TARGETS), " or ".join(TARGETS)),
             "layer": (isinstance(self.layer, Integral), "a whole number"),
             "percentile": (isinstance(self.percentile, Real) and 0 <= self.percentile < 100, "0 or more, under 100"),

@@ -2,7 +2,8 @@
 
 import io
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -110,46 +111,56 @@ def _prefix(number: int) -> str:
 
 
 def _record(result: Explanation) -> dict[str, Any]:
-    evidence = result.evidence
+    about = {"text": result.text, "symbols": result.symbols, "settings": asdict(result.settings)}
+    about |= {"target": result.target, "shares": result.shares}  # type: ignore[dict-item]
+    return about | pack_findings(result.evidence, str(result.evidence), result.strokes)
+
+
+def pack_findings(evidence: Evidence | None, line: str, strokes: pd.DataFrame) -> dict[str, Any]:
     return {
-        "text": result.text,
-        "symbols": result.symbols,
-        "settings": asdict(result.settings),
-        "target": result.target,
-        "shares": result.shares,
-        "evidence": evidence and asdict(evidence) | {"supported": evidence.supported, "line": str(evidence)},
-        "strokes": result.strokes.to_dict("records"),
+        "evidence": evidence and asdict(evidence) | {"supported": evidence.supported, "line": line},
+        "strokes": strokes.to_dict("records"),
     }
 
 
-def load_all(folder: PathLike) -> list[Explanation]:
-    """Every explanation in a folder, with the strokes and the evidence that were saved. It needs no model."""
-    folder = Path(folder).expanduser()
+def unpack_findings(record: dict[str, Any]) -> dict[str, Any]:
+    if evidence := record["evidence"]:
+        ratio, *rest = (evidence[field.name] for field in fields(Evidence))
+        evidence = Evidence(np.nan if ratio is None else ratio, *rest)
+    strokes = stroke_table({name: [row[name] for row in record["strokes"]] for name in COLUMNS})
+    return {"evidence": evidence, "strokes": strokes}
+
+
+@contextmanager
+def opened(folder: Path, format: ResultFormat) -> Iterator[tuple[dict[str, Any], Any]]:
+    """-> a saved record and its arrays."""
     folder = folder.parent if folder.name == RECORD else folder
-    stored, packed = FORMAT.read(folder / RECORD), folder / "arrays.npz"
+    stored, packed = format.read(folder / RECORD), folder / "arrays.npz"
     if not packed.is_file() or digest(packed) != stored["files"].get(packed.name):
         raise InputError(f"{packed} is missing or is not the one saved with {RECORD}: copy the two together.")
     try:
         with np.load(packed, allow_pickle=False) as arrays:
-            words = unpack_words(arrays, stored["images"])
-            references = References(words, tuple(stored["patch"]), arrays["scores"].shape[1:], stored["named_symbols"])
-            records = enumerate(stored["explanations"])
-            return [_restore(record, stored["model"], references, arrays, _prefix(n)) for n, record in records]
-    except (KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
+            yield stored, arrays
+    except (KeyError, IndexError, TypeError, ValueError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{folder / RECORD} has been changed and no longer fits its arrays: get a fresh copy."
         ) from error
 
 
+def load_all(folder: PathLike) -> list[Explanation]:
+    """Every explanation in a folder, with the strokes and the evidence that were saved. It needs no model."""
+    with opened(Path(folder).expanduser(), FORMAT) as (stored, arrays):
+        words = unpack_words(arrays, stored["images"])
+        references = References(words, tuple(stored["patch"]), arrays["scores"].shape[1:], stored["named_symbols"])
+        records = enumerate(stored["explanations"])
+        return [_restore(record, stored["model"], references, arrays, _prefix(n)) for n, record in records]
+
+
 def _restore(record: dict, model: dict, references: References, arrays: Any, prefix: str) -> Explanation:
     own = (arrays[prefix + name] for name in ARRAYS)
     result = Explanation(tuple(record["symbols"]), Settings(**record["settings"]), model, references, *own)
-    if evidence := record["evidence"]:
-        ratio, *rest = (evidence[field.name] for field in fields(Evidence))
-        evidence = Evidence(np.nan if ratio is None else ratio, *rest)
     labels = [arrays[f"{prefix}labels_{n}"] for n in range(len(references.words))]
-    strokes = stroke_table({name: [row[name] for row in record["strokes"]] for name in COLUMNS})
-    vars(result).update(strokes=strokes, labels=labels, evidence=evidence)
+    vars(result).update(unpack_findings(record), labels=labels)
     return result
 
 

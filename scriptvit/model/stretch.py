@@ -4,6 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+HAZE = 0.04  # fainter ink than this is paper, as it is in the real words after intake
+
 
 def stretch(ink: Tensor, widths: Tensor, cols: int) -> Tensor:
     """Resample each symbol's cell of `ink` (word, row, col) to its width (word, symbol), on `cols` columns of paper.
@@ -36,5 +38,6 @@ def finish(ink: Tensor, widths: Tensor | None) -> list[np.ndarray]:
     if widths is None:
         return list(to_pixels(ink))
     totals = widths.sum(1).round().clamp(min=1)
-    pixels = to_pixels(stretch(ink.clamp(0, 1), widths * (totals / widths.sum(1))[:, None], int(totals.max())))
+    ink = stretch(ink.clamp(0, 1), widths * (totals / widths.sum(1))[:, None], int(totals.max()))
+    pixels = to_pixels(ink.minimum(1.7 * (ink - HAZE)))
     return [np.ascontiguousarray(word[:, : int(total)]) for word, total in zip(pixels, totals.tolist())]

@@ -40,7 +40,7 @@ def synthesize(
     device: str | None = None,
     quiet: bool = True,
 ) -> None:
-    """One image for each writer and each line of `texts`, or each of their `words`. A rerun goes on where it stopped."""
+    """One image for each writer and each line of `texts`, or each of their `words`. A rerun resumes."""
     stored, writers = Checkpoint.load(checkpoint), Writers(styles)
     numbered, problems = numbered_lines(stored.alphabet, texts)
     lines = [[word] for _, line in numbered for word in line] if words else [line for _, line in numbered]

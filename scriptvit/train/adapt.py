@@ -13,7 +13,7 @@ from scriptvit.alphabet import Alphabet
 from scriptvit.checkpoint import Checkpoint
 from scriptvit.data.corpus import Corpus, load_corpus
 from scriptvit.devices import choose_device
-from scriptvit.errors import InputError
+from scriptvit.errors import Diverged, InputError
 from scriptvit.files import PathLike, not_ours
 from scriptvit.intake import CANVAS_WIDTH
 from scriptvit.intake.word import rescale
@@ -24,7 +24,7 @@ from scriptvit.progress import Reporter
 from scriptvit.team import Team
 from scriptvit.train import losses
 from scriptvit.train.batches import Batches
-from scriptvit.train.loop import Diverged, Loop, Position
+from scriptvit.train.loop import Loop, Position
 from scriptvit.train.networks import Networks
 from scriptvit.train.recipe import Recipe
 from scriptvit.train.validation import read_words
@@ -33,7 +33,7 @@ from scriptvit.train.writing import Writing
 MADE_BY = "scriptvit adapt"
 STEPS, SECONDS, LOOK_EVERY = 300, 150, 25
 FEWEST, ASIDE, MOST_ASIDE = 8, 0.2, 12
-GAIN, HARDER = 0.01, 0.04  # the least gain that counts, and how far the recogniser's CER may rise
+GAIN, HARDER = 0.01, 0.02  # the least gain that counts, and how far the recogniser's CER may rise
 PANGRAMS = "The quick brown fox jumps over lazy dogs while Jack packs my box with five dozen liquor jugs"
 RECIPE = Recipe(
     steps=STEPS,
@@ -41,11 +41,11 @@ RECIPE = Recipe(
     unseen=0.5,
     augment=False,
     echo=0.15,
-    rate=2.5e-4,
+    rate=2e-4,
     symbol_rate=4e-3,
     ema=0.95,
     adversarial=0.5,
-    ctc=1.0,
+    ctc=2.0,
     writer=0,
     texture=10,
     shape=20,
@@ -66,7 +66,7 @@ class Adapted:
 
     def __str__(self) -> str:
         if self.path is None:
-            return f"Nothing was gained on the {self.aside} words kept aside, so nothing was written: keep the model you have."
+            return f"Nothing was gained on the {self.aside} words kept aside, so no checkpoint was written."
         new = f" New symbols: {' '.join(self.new_symbols)}." if self.new_symbols else ""
         moved = f"The distance to the {self.aside} words kept aside went from {self.before:.3f} to {self.after:.3f}"
         return f"{moved}, at step {self.step}.{new} Wrote {self.path}"

@@ -11,6 +11,17 @@ def even_shares(text: Tensor) -> Tensor:
     return torch.full(text.shape, 1 / text.shape[1], device=text.device)
 
 
+def place_posteriors(logits: Tensor, text: Tensor, frames: Tensor, lengths: Tensor) -> Tensor:
+    """CTC logits (word, frame, 1 + symbol) and texts -> (word, frame, place): the chance that a frame reads a place."""
+    # With a class of its own for each place in the text, the CTC gradient gives each place's posterior.
+    own = logits.detach().gather(2, F.pad(text + 1, (1, 0))[:, None].expand(-1, logits.shape[1], -1)).requires_grad_()
+    places = torch.arange(1, text.shape[1] + 1, device=text.device).expand(len(text), -1)
+    with torch.enable_grad():
+        loss = F.ctc_loss(own.log_softmax(2).transpose(0, 1), places, frames, lengths, reduction="sum")
+    within = torch.arange(logits.shape[1], device=text.device) < frames.to(text.device)[:, None]
+    return (own.detach().softmax(2) - torch.autograd.grad(loss, own)[0])[..., 1:].clamp(min=0) * within[..., None]
+
+
 def symbol_shares(logits: Tensor, text: Tensor, widths: Tensor) -> Tensor:
     """CTC logits (word, frame, 1 + symbol) and texts of one length -> each symbol's share of its word's width.
 
@@ -18,14 +29,7 @@ def symbol_shares(logits: Tensor, text: Tensor, widths: Tensor) -> Tensor:
     they share it evenly.
     """
     words, length = text.shape
-    # With a class of its own for each place in the text, the CTC gradient gives each place's posterior.
-    own = logits.detach().gather(2, F.pad(text + 1, (1, 0))[:, None].expand(-1, logits.shape[1], -1)).requires_grad_()
-    places = torch.arange(1, length + 1, device=text.device).expand(words, -1)
-    with torch.enable_grad():
-        scores = own.log_softmax(2).transpose(0, 1)
-        lengths = torch.full((words,), len(scores)), torch.full((words,), length)
-        loss = F.ctc_loss(scores, places, *lengths, reduction="sum")
-    posterior = (own.detach().softmax(2) - torch.autograd.grad(loss, own)[0])[..., 1:].clamp(min=0)
+    posterior = place_posteriors(logits, text, torch.full((words,), logits.shape[1]), torch.full((words,), length))
     frames = FRAME * torch.arange(logits.shape[1], device=text.device) + 0.5
     centres = (posterior * frames[:, None]).sum(1) / posterior.sum(1) / widths[:, None]
     edges = F.pad(F.pad((centres[:, 1:] + centres[:, :-1]).clamp(0, 2) / 2, (1, 0)), (0, 1), value=1)

@@ -1,6 +1,7 @@
 """A run's folder: the state that a rerun goes on from, and the record of the run."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,10 @@ from matplotlib.figure import Figure
 
 from scriptvit.checkpoint import Weights, read_tagged
 from scriptvit.errors import InputError
-from scriptvit.files import atomic, not_ours, read_text, remove_drafts, write_bytes
-from scriptvit.results import changed_settings
-from scriptvit.train.loop import Position
+from scriptvit.files import PathLike, atomic, not_ours, read_text, remove_drafts, write_bytes
+from scriptvit.progress import Reporter
+from scriptvit.results import changed_settings, digest
+from scriptvit.train.loop import Loop, Position
 
 FORMAT, VERSION = "scriptvit-run", 1
 FILES = ("run.json", "state.pt", "model.pt", "metrics.jsonl", "losses.png", "specimen.png", "skipped.txt")
@@ -39,24 +41,50 @@ class RunFolder:
         """A rerun must ask for what the first run asked for."""
         if self.settings is None or not (self.path / "state.pt").exists():
             return
-        if changed := changed_settings(self.settings, settings):
+        if changed := changed_settings({"trains": "generator"} | self.settings, settings):
             raise InputError(
                 f"{self.path} holds a run that differs in {changed}: repeat its command to resume it,"
                 " or choose another --out, with --init to start from its model.pt."
             )
 
-    def begin(self, settings: dict[str, Any], skipped: tuple[str, ...]) -> None:
+    def start_digest(self, init: PathLike | None) -> str | None:
+        """The hash of the checkpoint that a run starts from, which the run must not replace."""
+        if init is None:
+            return None
+        path = Path(init).expanduser()
+        if path.resolve() == (self.path / "model.pt").resolve():
+            raise InputError(f"This run would replace {init}, which it starts from: choose another --out.")
+        return digest(path)
+
+    def resume(self, networks: torch.nn.Module, reporter: Reporter) -> Position | None:
+        """Load the state into `networks`, if there is one."""
+        if not (self.path / "state.pt").exists():
+            return None
+        stored = read_tagged(self.path / "state.pt", FORMAT, VERSION, "training state")
+        networks.load_state_dict(stored["weights"])
+        reporter.say(f"Going on from step {stored['position']['steps']:,}.")
+        return Position(**stored["position"])
+
+    def run(self, loop: Loop, settings: dict[str, Any], skipped: Sequence[str], reporter: Reporter) -> None:
+        """Record the run and take it to its end. A signal saves it and raises KeyboardInterrupt."""
+        team = loop.team
+        team.most(0)  # every process has read the folder before the first writes to it
+        with team.catching_signals():
+            if team.leads:
+                self._begin(settings, skipped)
+            loop.save(False)
+            finished = loop.run()
+        if not finished:
+            reporter.say(f"Stopped at step {loop.at.steps:,} and saved. The same command goes on from here.")
+            raise KeyboardInterrupt(team.signalled)
+        reporter.say(f"Trained for {loop.at.steps:,} steps. The checkpoint is {self.path / 'model.pt'}")
+
+    def _begin(self, settings: dict[str, Any], skipped: Sequence[str]) -> None:
         record = {"format": FORMAT, "version": VERSION, "settings": settings}
         write_bytes(self.path / "run.json", json.dumps(record, indent=1).encode())
         if skipped:
             write_bytes(self.path / "skipped.txt", "".join(f"{line}\n" for line in skipped).encode(errors="replace"))
         remove_drafts(self.path)
-
-    def load_state(self) -> tuple[Weights, Position] | None:
-        if not (self.path / "state.pt").exists():
-            return None
-        stored = read_tagged(self.path / "state.pt", FORMAT, VERSION, "training state")
-        return stored["weights"], Position(**stored["position"])
 
     def save_state(self, weights: Weights, position: Position) -> None:
         with atomic(self.path / "state.pt") as file:

@@ -11,14 +11,11 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from scriptvit.devices import mixed_precision
+from scriptvit.errors import Diverged
 from scriptvit.team import Team
 
 Losses = dict[str, Tensor]
 LOG_STEPS, SAVE_SECONDS = 25, 60
-
-
-class Diverged(RuntimeError):
-    """Training met a NaN or an infinity."""
 
 
 class Phase(nn.Module):

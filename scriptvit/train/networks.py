@@ -52,11 +52,11 @@ class Networks(nn.Module):
     def start_from(self, start: Checkpoint) -> None:
         """Take over every weight of `start`. Its alphabet must be the beginning of ours."""
         alphabet, known = self.generator.alphabet, len(start.alphabet)
-        _carry_over(self.generator, start.weights)
+        carry_over(self.generator, start.weights)
         for name in CRITICS:
-            _carry_over(getattr(self, name), start.critics.get(name, {}))
+            carry_over(getattr(self, name), start.critics.get(name, {}))
         if "classifier" not in start.critics and "recogniser" in start.critics:  # it already knows strokes
-            _carry_over(self.classifier, {k: v for k, v in start.critics["recogniser"].items() if "head" not in k})
+            carry_over(self.classifier, {k: v for k, v in start.critics["recogniser"].items() if "head" not in k})
         old = {name: number for number, name in enumerate(start.critics.get("writers", []))}
         for head, owner, key in (self.classifier.head, "classifier", "head"), (self.probe.writer, "probe", "writer"):
             for part, values in head.named_parameters():
@@ -69,7 +69,8 @@ class Networks(nn.Module):
         self.recogniser.head.bias[1 + known :] = self.recogniser.head.bias[1 : 1 + known].min() - 1
 
 
-def _carry_over(network: nn.Module, stored: Weights) -> None:
+@torch.no_grad()
+def carry_over(network: nn.Module, stored: Weights) -> None:
     """Copy stored weights in. A table with a row for each symbol or writer may have changed its length."""
     for name, values in network.state_dict().items():
         if name in stored and values.ndim:

@@ -15,7 +15,6 @@ from scriptvit.data.corpus import Corpus, load_corpus
 from scriptvit.errors import InputError
 from scriptvit.files import PathLike, generated_png, write_bytes
 from scriptvit.progress import Reporter
-from scriptvit.results import digest
 from scriptvit.team import join_team
 from scriptvit.train.batches import Batches
 from scriptvit.train.folder import RunFolder
@@ -51,10 +50,9 @@ def train(
     if recipe.source_weights and len(recipe.source_weights) != len(data):
         raise InputError(f"The recipe has {len(recipe.source_weights)} source_weights: give --data that many times.")
     folder, start = RunFolder(Path(out)), None if init is None else Checkpoint.load(init)
-    if init is not None and Path(init).resolve() == (folder.path / "model.pt").resolve():
-        raise InputError(f"This run would replace {init}, which it starts from: choose another --out.")
     named = named_symbols or bool(start and start.alphabet.named)
-    settings: dict[str, Any] = asdict(recipe) | {"seed": seed, "named_symbols": named, "init": _digest(init)}
+    settings: dict[str, Any] = asdict(recipe) | {"trains": "generator", "seed": seed, "named_symbols": named}
+    settings["init"] = folder.start_digest(init)
     folder.check(settings)
     with join_team(device) as team, Reporter(quiet or not team.leads) as reporter:
         corpus = load_corpus(data, named, track=reporter.track)
@@ -76,12 +74,9 @@ def train(
 
         torch.manual_seed(seed)
         channels = start.critics.get("channels", recipe.critic_channels) if start else recipe.critic_channels
-        networks, position = Networks(config, alphabet, batches.writer_names.tolist(), channels), Position()
-        if state := folder.load_state():
-            networks.load_state_dict(state[0])
-            position = state[1]
-            reporter.say(f"Going on from step {position.steps:,}.")
-        else:
+        networks = Networks(config, alphabet, batches.writer_names.tolist(), channels)
+        position = folder.resume(networks, reporter) or Position()
+        if not position.steps:
             if start:
                 networks.start_from(start)
             elif recipe.pretrained:
@@ -115,16 +110,7 @@ def train(
         loop = Loop(
             phases, team, seed, steps, 60 * recipe.minutes, recipe.mixed_precision, position, save, reporter.show
         )
-        team.most(0)  # every process has read the folder before the first writes to it
-        with team.catching_signals():
-            if team.leads:
-                folder.begin(settings, skipped)
-            save(False)
-            finished = loop.run()
-        if not finished:
-            reporter.say(f"Stopped at step {position.steps:,} and saved. The same command goes on from here.")
-            raise KeyboardInterrupt(team.signalled)
-        reporter.say(f"Trained for {position.steps:,} steps. The checkpoint is {folder.path / 'model.pt'}")
+        folder.run(loop, settings, skipped, reporter)
     return folder.path / "model.pt"
 
 
@@ -133,10 +119,6 @@ def _phases(recipe: Recipe, networks: Networks, batches: Batches) -> list[Phase]
         return [Joint(networks, batches, 1.0)]
     shares = recipe.critics_share, recipe.encoder_share, 1 - recipe.critics_share - recipe.encoder_share
     return [kind(networks, batches, share) for kind, share in zip((Critics, Encoder, Writing), shares) if share]
-
-
-def _digest(path: PathLike | None) -> str | None:
-    return None if path is None else digest(Path(path).expanduser())
 
 
 def _report(networks: Networks, corpus: Corpus, held_out: bool, folder: RunFolder, position: Position) -> None:

@@ -1,0 +1,92 @@
+"""The `scriptvit htr` commands."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from scriptvit.command import (
+    DeviceOption,
+    MinutesOption,
+    SeedOption,
+    StepsOption,
+    importing,
+    keep_freed_memory,
+    new_app,
+    print_table,
+    printable,
+    training,
+)
+
+app = new_app("Read ciphers and other rare scripts, line by line.")
+NamedOption = Annotated[bool, typer.Option("--named-symbols", help="ALTO, PAGE and .gt.txt hold names between spaces.")]
+Paths = list[Path] | None
+
+
+@app.command()
+def train(
+    data: Annotated[list[Path], typer.Option(help="Transcribed lines, or a folder of example symbols. Repeatable.")],
+    out: Annotated[Path, typer.Option(help="The run's folder. If it holds this run, training goes on.")],
+    architecture: Annotated[
+        str | None, typer.Option("--architecture", "--arch", help="crnn, seq2seq or hybrid.")
+    ] = None,
+    val: Annotated[Paths, typer.Option(help="Validation lines. Default: some of the data.")] = None,
+    unlabelled: Annotated[Paths, typer.Option(help="Untranscribed lines, for self-training.")] = None,
+    init: Annotated[Path | None, typer.Option(help="Start from this reader, whatever its alphabet.")] = None,
+    minutes: MinutesOption = None,
+    steps: StepsOption = None,
+    patience: Annotated[int | None, typer.Option(min=0, help="Stop after so many validations with no gain.")] = None,
+    rate: Annotated[float | None, typer.Option(help="The learning rate.")] = None,
+    named_symbols: NamedOption = False,
+    seed: SeedOption = 0,
+    device: DeviceOption = None,
+) -> None:
+    """Train a reader."""
+    with training(minutes, steps):
+        with importing():
+            from scriptvit.htr.training import Plan, train
+
+        keep_freed_memory()
+        given = {"architecture": architecture, "minutes": minutes, "steps": steps, "patience": patience, "rate": rate}
+        chosen: dict = {name: value for name, value in given.items() if value is not None}
+        plan = Plan(**chosen, named_symbols=named_symbols, seed=seed)
+        train(data, out, plan, val=val or (), unlabelled=unlabelled or (), init=init, device=device)
+
+
+@app.command()
+def transcribe(
+    images: Annotated[list[Path], typer.Argument(help="Lines, pages, ALTO or PAGE files, or folders of them.")],
+    model: Annotated[list[Path], typer.Option(help="A reader. Repeat it, and they vote.")],
+    out: Annotated[Path, typer.Option(help="A .json, .txt or .xml file; or a folder, with --format.")],
+    format: Annotated[str | None, typer.Option(help="alto or page, for XML. Default: as the input, or alto.")] = None,
+    kind: Annotated[str, typer.Option(help="What each image is: auto, line or page.")] = "auto",
+    device: DeviceOption = None,
+) -> None:
+    """Read lines or pages, and list the lines that most need a human."""
+    with importing():
+        from scriptvit.htr.outputs import check_free, save_transcript
+        from scriptvit.htr.transcriber import load
+
+    keep_freed_memory()
+    check_free(out, format)
+    transcript = load(*model, device=device).transcribe(images, kind, quiet=False)
+    written = save_transcript(transcript, out, format)
+    rows = [[line.id, f"{line.doubt:.1f}", line.text[:70]] for line in transcript.to_check(5)]
+    print_table([["check first", "doubtful symbols", "read as"], *rows])
+    print(printable(f"Read {len(transcript.lines):,} lines. Wrote {out} and {written}"))
+
+
+@app.command()
+def score(
+    truth: Annotated[Path, typer.Argument(help="The right transcriptions, in any layout that train reads.")],
+    guess: Annotated[Path, typer.Argument(help="The transcriptions to score.")],
+    named_symbols: NamedOption = False,
+) -> None:
+    """Symbol error rate, with its interval, its kinds, the worst lines and the commonest confusions."""
+    from scriptvit.htr.scoring import score
+
+    result = score(truth, guess, named_symbols)
+    print(*map(printable, result.summary()), sep="\n")
+    for table in result.tables():
+        print()
+        print_table(table)

@@ -1,0 +1,69 @@
+"""A bare page -> its lines, framed as a reader's training lines were."""
+
+from functools import partial
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from scriptvit.errors import InputError
+from scriptvit.htr.ink import HEIGHT, to_ink
+from scriptvit.htr.lines import Crop
+from scriptvit.intake.page.lines import TextLine
+from scriptvit.intake.photo import Page, read_page
+from scriptvit.metrics.traits import body_rows
+
+MOST_PIXELS, REACH = 9_000_000, 1.0  # the second is how far from a line's middle its body is looked for, in sizes
+
+
+def page_lines(image: Image.Image, name: str, body: tuple[float, ...]) -> list[Crop]:
+    """In reading order, column by column. `body` is where the letters' bodies are to lie, from a crop's top."""
+    if (page := read_page(image, 1.0, most=MOST_PIXELS)) is None:
+        raise InputError(f"{name} is blank or shows no lines of writing.")
+    lines, reach = _by_column(page), REACH * page.lines[0].size
+    longest = sorted(lines, key=lambda line: line.extent[0] - line.extent[1])[:15]
+    strips = (to_ink(_strip(page, line, -reach, reach, image.size).grey, name) for line in longest)
+    top, bottom = np.median([body_rows(ink / np.float32(255)) for ink in strips], 0) * 2 * reach / HEIGHT - reach
+    height = (bottom - top) / (body[1] - body[0])
+    return [_strip(page, line, top - body[0] * height, top + (1 - body[0]) * height, image.size) for line in lines]
+
+
+def _by_column(page: Page) -> list[TextLine]:
+    """Lines are parted where a gutter runs down the page. A sliver of the facing page is left out."""
+    lines, cols, size = page.lines, page.flat.ink.shape[1], page.lines[0].size
+    inked = np.zeros((len(lines), cols), np.uint8)
+    for row, line in zip(inked, lines):
+        for piece in line.pieces:
+            row[piece.cols] = 1
+    crossing = cv2.morphologyEx(inked, cv2.MORPH_CLOSE, np.ones((1, int(0.6 * size) | 1), np.uint8)).sum(0)
+    edges = np.flatnonzero(np.diff(crossing > 0.12 * crossing.max(), prepend=False, append=False)).reshape(-1, 2)
+    if len(lines) < 8 or len(edges) < 2:
+        return lines
+    bounds, widest, parted = [0, *(edges[1:, 0] + edges[:-1, 1]) / 2, cols], np.diff(edges).max(), []
+    for (first, last), left, right in zip(edges, bounds, bounds[1:]):
+        if last - first < 0.2 * widest and min(first, cols - last) < 2 * size:
+            continue
+        for line in lines:
+            own = [piece for piece in line.pieces if left <= piece.cols.mean() < right]
+            parted += [TextLine(own, line.middle, size)] if any(np.ptp(p.rows) > 0.35 * size for p in own) else []
+    return parted or lines
+
+
+def _strip(page: Page, line: TextLine, above: float, below: float, size: tuple[int, ...]) -> Crop:
+    """The rows from `above` to `below` the line's middle, straightened."""
+    (left, right), rim = line.extent, int(line.size / 4)
+    cols = np.arange(max(0, left - rim), min(len(line.middle), right + rim))
+    rows = (line.middle[cols] + np.arange(above, max(below, above + 4))[:, None]).astype(np.float32)
+    across = np.broadcast_to(cols.astype(np.float32), rows.shape).copy()
+    grey, inside = (cv2.remap(image, across, rows, cv2.INTER_LINEAR) for image in (page.flat.grey, page.flat.inside))
+    grey[inside == 0] = np.percentile(grey, 75)
+    place = partial(_to_image, page.to_image(page.flat.back), cols, rows[0])
+    along = np.linspace(0, len(cols), 2 + int(len(cols) / line.size / 4))
+    rim_points = [(col, 0) for col in along] + [(col, len(rows)) for col in along[::-1]]
+    return Crop(grey, place(np.array(rim_points)), size, place)
+
+
+def _to_image(back: np.ndarray, cols: np.ndarray, tops: np.ndarray, points: np.ndarray) -> np.ndarray:
+    col = points[:, 0] + cols[0]
+    flat = np.stack([col, points[:, 1] + np.interp(col, cols, tops)], 1).astype(float)
+    return cv2.perspectiveTransform(flat[None], back)[0]

@@ -1,0 +1,138 @@
+"""Train a reader: from data paths to a run folder with `model.pt` in it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from scriptvit.alphabet import Alphabet
+from scriptvit.checkpoint import halved
+from scriptvit.errors import InputError
+from scriptvit.files import PathLike
+from scriptvit.htr.checkpoint import ReaderCheckpoint
+from scriptvit.htr.compose import Chart
+from scriptvit.htr.decoding import decode
+from scriptvit.htr.learning import Learning, Readers
+from scriptvit.htr.material import Material
+from scriptvit.htr.model import ARCHITECTURES, Reader
+from scriptvit.htr.symbols import needs_names
+from scriptvit.intake.word import rescale
+from scriptvit.progress import Reporter
+from scriptvit.team import join_team
+from scriptvit.train.folder import RunFolder
+from scriptvit.train.loop import Loop, Position
+from scriptvit.train.networks import carry_over
+
+LINES_SEARCHED = 400  # of each source, for a picture of each symbol
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`docs/reading.md` says what each setting does. `steps`, if it is not 0, replaces `minutes` as the budget."""
+
+    architecture: str = "hybrid"
+    minutes: float = 10.0
+    steps: int = 0
+    rate: float = 4e-3
+    patience: int = 12
+    named_symbols: bool = False
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.architecture not in ARCHITECTURES:
+            raise InputError(f"The architecture is {self.architecture!r}: give {', '.join(ARCHITECTURES)}.")
+        if not (self.steps > 0 or (self.steps == 0 and 0 < self.minutes < 1e6)) or not 0 < self.rate < 1:
+            raise InputError("The budget must be above 0, and the rate between 0 and 1: correct them.")
+
+
+def train(
+    data: Sequence[PathLike],
+    out: PathLike,
+    plan: Plan | None = None,
+    *,
+    val: Sequence[PathLike] = (),
+    unlabelled: Sequence[PathLike] = (),
+    init: PathLike | None = None,
+    device: str | None = None,
+    quiet: bool = False,
+) -> Path:
+    """Train, or go on with the run that `out` holds. -> the path of the checkpoint.
+
+    Ctrl-C or SIGTERM saves the state and then raises KeyboardInterrupt.
+    """
+    plan, folder = plan or Plan(), RunFolder(Path(out).expanduser())
+    init = None if init is None else ReaderCheckpoint.file(init)
+    start = None if init is None else ReaderCheckpoint.load(init)
+    settings = {"trains": "reader", **asdict(plan), "init": folder.start_digest(init)}
+    folder.check(settings)
+    with join_team(device) as team, Reporter(quiet or not team.leads) as reporter:
+        material = Material.read(data, val, unlabelled, plan.named_symbols, plan.seed, reporter)
+        config, known = material.fit(plan.architecture), start.alphabet.symbols if start else ()
+        named = plan.named_symbols or needs_names(material.symbols()) or any(map(_is_chart, material.sources))
+        alphabet = Alphabet((*known, *sorted(material.symbols() - set(known))), named or needs_names(known))
+        folder.check(settings := settings | {"data": material.fingerprint()})
+        sizes = [
+            f"{len(s.examples)} symbols" if isinstance(s, Chart) else f"{len(s):,} lines" for s in material.sources
+        ]
+        reporter.say(
+            f"Training {plan.architecture} on {' + '.join(sizes)}, on {team.size} x {team.device.type};"
+            f" the alphabet has {len(alphabet)} symbols, and {len(material.validation)} lines validate."
+        )
+        reporter.skipped(material.skipped, folder.path / "skipped.txt")
+        torch.manual_seed(plan.seed)
+        reader = Reader(config, alphabet)
+        if start:
+            carry_over(reader, start.weights)
+        readers = Readers(reader)
+        position = folder.resume(readers, reporter) or Position()
+        readers.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        origin = {"made_by": "scriptvit htr train", "plan": asdict(plan), "init": start.origin if start else None}
+        origin["data"] = [Path(path).resolve().name for path in data]
+
+        def note(cer: float) -> None:
+            row = {"phase": "validation", "step": position.steps + 1, "seconds": round(position.seconds, 1)}
+            position.log.append(row | {"cer": round(cer, 4)})
+
+        phase = Learning(readers, material, plan.rate, plan.patience, note)
+
+        def save(at_leisure: bool) -> None:
+            if not team.leads:
+                return
+            if done := position.phase > 0:
+                phase.look()
+            if at_leisure and position.log:
+                folder.draw_losses(position.log)
+            about = origin | {"steps": position.steps, "seconds": round(position.seconds)}
+            examples = (start.examples if start else {}) | (_examples(readers.best, material) if done else {})
+            ReaderCheckpoint(config, alphabet, halved(readers.best), about, examples).save(folder.path / "model.pt")
+            folder.save_state(readers.state_dict(), position)
+
+        loop = Loop([phase], team, plan.seed, plan.steps, 60 * plan.minutes, False, position, save, reporter.show)
+        folder.run(loop, settings, material.skipped, reporter)
+        if material.validation:
+            reporter.say(f"Its CER on the validation lines is {float(readers.lowest):.1%}.")
+    return folder.path / "model.pt"
+
+
+def _is_chart(source: object) -> bool:
+    return isinstance(source, Chart)
+
+
+def _examples(reader: Reader, material: Material) -> dict[str, np.ndarray]:
+    """A picture of each symbol: from its chart, or else where the reader is surest of it."""
+    surest: dict[str, tuple[float, np.ndarray]] = {}
+    for source in material.sources:
+        if isinstance(source, Chart):
+            for symbol, (example, *_) in source.examples.items():
+                surest[symbol] = 2.0, np.pad(example.ink, ((max(0, example.top), 4), (8, 8)))[::2, ::2]
+            continue
+        lines = source[:: 1 + len(source) // LINES_SEARCHED]
+        for line, read in zip(lines, decode(reader, [line.ink for line in lines])):
+            for output, sure, (left, right) in zip(read.outputs, read.confidence, read.columns.astype(int)):
+                symbol = reader.alphabet.symbols[output - 1]
+                if symbol in line.symbols and sure > surest.get(symbol, (0,))[0]:
+                    ink = line.ink[:, max(0, left - 4) : right + 4]
+                    surest[symbol] = sure, rescale(ink, len(ink), max(1, round(ink.shape[1] / reader.config.stretch)))
+    return {symbol: 255 - ink for symbol, (_, ink) in surest.items()}

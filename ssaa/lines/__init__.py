@@ -1,0 +1,1 @@
+"""Explaining a reader: which ink each symbol of a line was read from."""

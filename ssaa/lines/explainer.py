@@ -1,0 +1,65 @@
+"""Load a reader, explain lines."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from scriptvit.devices import choose_device
+from scriptvit.errors import InputError
+from scriptvit.files import PathLike
+from scriptvit.htr.checkpoint import ReaderCheckpoint
+from scriptvit.htr.decoding import decode
+from scriptvit.htr.ink import to_ink
+from scriptvit.htr.lines import Crop
+from scriptvit.htr.model import MARGIN, as_batch
+from scriptvit.htr.transcriber import is_line, symbols_of
+from scriptvit.intake import Word
+from scriptvit.intake.decode import ImageSource
+from scriptvit.results import digest
+from ssaa.lines.case import PATCH, LineCase
+from ssaa.lines.explanation import LineExplanation
+from ssaa.references import References
+from ssaa.settings import LINE_METHODS, Settings
+
+MOST_SYMBOLS = 400
+
+
+class LineExplainer:
+    """Explains a reader that `scriptvit htr train` made. `examples` has a picture of each symbol."""
+
+    def __init__(self, checkpoint: ReaderCheckpoint, device: str | None, about: dict[str, Any]) -> None:
+        self.reader, self.examples, self.about = checkpoint.reader(choose_device(device)), checkpoint.examples, about
+
+    @classmethod
+    def load(cls, checkpoint: PathLike, device: str | None = None) -> "LineExplainer":
+        stored, path = ReaderCheckpoint.load(checkpoint), ReaderCheckpoint.file(checkpoint)
+        return cls(stored, device, {"name": path.name, "sha256": digest(path)})
+
+    def explain(self, image: ImageSource, name: str = "the line", **settings: Any) -> LineExplanation:
+        """Read one line. Each symbol's strokes and evidence are found when they are asked for."""
+        chosen, is_path = Settings(LINE_METHODS[0]).changed(**settings), isinstance(image, str | os.PathLike)
+        if chosen.method not in LINE_METHODS or (chosen.layer, chosen.heads, chosen.target) != (-1, None, None):
+            raise InputError(
+                f"A reader has no layers, heads or targets, and its methods are {', '.join(LINE_METHODS)}."
+            )
+        path = os.fspath(image) if isinstance(image, str | os.PathLike) else name
+        crop = Crop.whole(Path(path).expanduser() if is_path else image, path)
+        if not is_line(*crop.size):
+            raise InputError(f"{path} is a page: crop it to one line, or read it with `scriptvit htr transcribe`.")
+        (read,) = decode(self.reader, [ink := to_ink(crop.grey, path, self.reader.config.stretch)])
+        if not 0 < len(read.outputs) <= MOST_SYMBOLS:
+            raise InputError(f"{len(read.outputs)} symbols are read in {path}: give a line with 1 to {MOST_SYMBOLS}.")
+        chosen.check(1, 1, len(read.outputs))
+        batch, frames = as_batch([ink], self.reader.device)
+        # The reader sees the line between margins, so the source gets the same ones.
+        rim = round(MARGIN * crop.grey.shape[1] / ink.shape[1])
+        source = np.pad(to_ink(crop.grey, path, height=len(crop.grey)), ((0, 0), (rim, rim)))
+        word = Word(Path(path).name, 255 - np.pad(ink, ((0, 0), (MARGIN, MARGIN))), 255 - source, 0, -rim)
+        case = LineCase.of(self.reader, batch, frames, read, replace(chosen, symbols=None))
+        references = References((word,), PATCH, case.inked.shape[1:], self.reader.alphabet.named)
+        return LineExplanation(
+            tuple(symbols_of(self.reader, read, crop)), chosen, self.about, references, case, crop.grey
+        )

@@ -23,7 +23,7 @@ def draw(start: Start, _: ssaa.Explanation) -> None:
         st.text_area, "Text to write", "Dear reader,\n\nthis is written in your hand.", max_chars=MOST_CHARACTERS
     )
     size, ink, scale = st.columns(3)
-    settings = {
+    settings: dict = {
         "size": size.selectbox("Page", SIZES),
         "ink": ink.color_picker("Ink", "#1a2b6c"),
         "scale": scale.slider("Scale", 0.5, 3.0, 1.0, 0.1),

@@ -56,7 +56,7 @@ class Scribe:
     def save(self, style: StyleSource, text: str, out: PathLike, boxes: bool = False, **settings: Any) -> list[Path]:
         """Write a PNG for each page, or one PDF; with `boxes`, also the words' boxes. -> the files."""
         out = Path(out).expanduser()
-        size = {"size": "a4"} if out.suffix.lower() == ".pdf" else {}
+        size: dict = {"size": "a4"} if out.suffix.lower() == ".pdf" else {}
         return save_pages(self.pages(style, text, **size | settings), out, boxes)
 
     def words(self, style: StyleSource, text: str, references: int | None = None) -> list[np.ndarray]:

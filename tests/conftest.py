@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import ssaa
-from tests.drawn import TEXTS, draw_word
+from tests.drawn import TEXTS, draw_chart, draw_lines, draw_photo, draw_word
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -44,6 +44,32 @@ def explainer():
 @pytest.fixture(scope="session")
 def result(explainer, style):
     return explainer.explain(style, "scholar")
+
+
+@pytest.fixture(scope="session")
+def photo(tmp_path_factory):
+    """A ruled page of 24 words, askew on a desk. -> its file, and each pixel's word."""
+    image, labels = draw_photo()
+    exif = image.getexif()
+    exif[0x010F] = "PRIVATE CAMERA"
+    image.save(path := tmp_path_factory.mktemp("photo") / "page.jpg", exif=exif, quality=90)
+    return path, labels
+
+
+@pytest.fixture(scope="session")
+def cipher(tmp_path_factory):
+    """Example symbols in `chart`, and lines in the competition's layout in `task`."""
+    root = tmp_path_factory.mktemp("cipher")
+    draw_lines(draw_chart(root / "chart"), root / "task")
+    return root
+
+
+@pytest.fixture(scope="session")
+def reader(cipher):
+    """A hybrid reader that has seen the chart alone."""
+    from scriptvit import htr
+
+    return htr.train([cipher / "chart"], cipher / "run", htr.Plan("hybrid", steps=170), device="cpu", quiet=True)
 
 
 @pytest.fixture

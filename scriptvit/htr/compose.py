@@ -34,7 +34,7 @@ class Chart:
     @classmethod
     def read(cls, root: Path, problems: list[str]) -> "Chart":
         """Examples of one height are strips of their lines and keep their place. Others are centred, at one scale."""
-        found = []
+        found: list[tuple[str, np.ndarray, int, int]] = []
         for folder in writer_folders(root):
             before = len(found)
             for path in image_files(folder):
@@ -74,7 +74,7 @@ class Chart:
         """
         names = list(self.examples)
         symbols = tuple(names[n] for n in rng.integers(len(names), size=count))
-        tight, left, placed = rng.uniform(-0.05, 0.12), int(rng.integers(4, ROWS // 2)), []
+        tight, left, placed = rng.uniform(-0.05, 0.12), int(rng.integers(4, ROWS // 2)), list[tuple]()
         for symbol in symbols:
             ink, top = self._drawn(symbol, rng, wild)
             gap = ROWS * (tight + 0.05 * rng.standard_normal() + rng.uniform(0.2, 0.8) * (rng.random() < 0.1))

@@ -53,7 +53,7 @@ def aligned(logits: Tensor, frames: Tensor, text: Tensor, lengths: Tensor) -> Te
 @torch.no_grad()
 def decode(reader: Reader, lines: Sequence[np.ndarray]) -> list[Decoded]:
     """uint8 ink -> what is read. Lines of like width share a batch."""
-    order, found = sorted(range(len(lines)), key=lambda n: -lines[n].shape[1]), {}
+    order, found = sorted(range(len(lines)), key=lambda n: -lines[n].shape[1]), dict[int, Decoded]()
     while order:
         count = max(1, COLUMNS_AT_ONCE // (lines[order[0]].shape[1] + 2 * MARGIN))
         some, order = order[:count], order[count:]

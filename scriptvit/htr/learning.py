@@ -124,10 +124,9 @@ class Learning(Phase):
             symbols = readers.average.alphabet.symbols
             read = [[symbols[n - 1] for n in d.outputs] for d in decode(readers.average, [line.ink for line in lines])]
             self.note(cer := error_rate([line.symbols for line in lines], read))
+        # On CTC's first plateau nothing is read yet, and that is no reason to stop.
+        readers.stale.fill_(0 if cer < readers.lowest - 1e-6 or cer > 0.8 or not lines else int(readers.stale) + 1)
         if cer <= readers.lowest + 1e-6:
             readers.best.load_state_dict(readers.average.state_dict())
             readers.lowest.fill_(cer)
-            readers.stale.zero_()
-        elif cer < 0.8:
-            readers.stale.add_(1)
         self.finished = 0 < self.patience <= int(readers.stale)

@@ -39,7 +39,7 @@ class Score:
     def tables(self) -> list[list[list]]:
         worst = sorted(((name, *own) for name, own in self.lines.items() if own[0]), key=lambda r: -r[1] / max(1, r[2]))
         common = [[true or NOTHING, read or NOTHING, n] for (true, read), n in self.confusions.most_common(SHOWN)]
-        tables = [
+        tables: list = [
             [["worst lines", "edits", "symbols"], *map(list, worst[:SHOWN])],
             [["true", "read as", "times"], *common],
         ]

@@ -35,7 +35,7 @@ class Plan:
     architecture: str = "hybrid"
     minutes: float = 10.0
     steps: int = 0
-    rate: float = 4e-3
+    rate: float = 6e-3
     patience: int = 12
     named_symbols: bool = False
     seed: int = 0
@@ -88,7 +88,7 @@ def train(
         readers = Readers(reader)
         position = folder.resume(readers, reporter) or Position()
         readers.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        origin = {"made_by": "scriptvit htr train", "plan": asdict(plan), "init": start.origin if start else None}
+        origin: dict = {"made_by": "scriptvit htr train", "plan": asdict(plan), "init": start.origin if start else None}
         origin["data"] = [Path(path).resolve().name for path in data]
 
         def note(cer: float) -> None:

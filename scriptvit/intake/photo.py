@@ -138,7 +138,7 @@ def _is_writing(words: list[np.ndarray]) -> bool:
     def wordlike(clean: np.ndarray) -> bool:
         ink = 255 - clean
         strong, bare = (np.count_nonzero(part) / ink.size for part in (ink > 0.4 * ink.max(), ink < 0.1 * ink.max()))
-        return len(ink) >= 8 and strong < 0.5 and 1 - strong - bare < 1.3 * strong and 0.6 < strokes_down(clean) < 3.5
+        return len(ink) >= 8 and strong < 0.7 and 1 - strong - bare < 1.3 * strong and 0.6 < strokes_down(clean) < 3.5
 
     return sum(word.size for word in words if wordlike(word)) > sum(word.size for word in words) / 2
 

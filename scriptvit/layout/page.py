@@ -102,7 +102,7 @@ def _page(hand: Hand, lines: list[list[Placed]], shape: tuple[int, int], margin:
             box |= {"right": margin + word.right, "baseline": baseline}
             boxes.append({"text": hand.model.alphabet.join(word.symbols), "line": number, **box})
     image = _inked(sheet, settings)
-    image.info |= STAMP | {"dpi": (DPI, DPI)}
+    image.info.update(STAMP.items(), dpi=(DPI, DPI))
     return Page(image, boxes)
 
 

@@ -170,7 +170,7 @@ def _trocr(name: str, device: torch.device) -> Callable[[Words], np.ndarray]:
     def read(words: Words) -> np.ndarray:
         images = [np.dstack([rescale(word, 64, word.shape[1] * 64 // len(word))] * 3) for word in words]
         pixels = processor(images=images, return_tensors="pt", input_data_format="channels_last").pixel_values
-        tokens = network.generate(pixels.to(device), max_new_tokens=16, use_cache=True)
+        tokens = network.generate(pixels.to(device), max_new_tokens=32, use_cache=True)
         return np.array(processor.batch_decode(tokens, skip_special_tokens=True))
 
     return read

@@ -33,8 +33,9 @@ from scriptvit.train.writing import Writing
 MADE_BY = "scriptvit adapt"
 STEPS, SECONDS, LOOK_EVERY = 300, 150, 25
 FEWEST, ASIDE, MOST_ASIDE = 8, 0.2, 12
-GAIN, HARDER = 0.01, 0.02  # the least gain that counts, and how far the recogniser's CER may rise
+GAIN, HARDER = 0.01, 0.025  # the least gain that counts, and how far the recogniser's CER may rise
 PANGRAMS = "The quick brown fox jumps over lazy dogs while Jack packs my box with five dozen liquor jugs"
+PANGRAMS += " How vexingly daft zebras waltz when judge Morgan amazes some people with very exquisite opal jewels"
 RECIPE = Recipe(
     steps=STEPS,
     batch=2,
@@ -78,6 +79,7 @@ class Adapting(Writing):
     def prepare(self, judge: Callable[[], tuple[float, float]], deadline: float, must_change: bool) -> None:
         self.judge, self.deadline = judge, deadline
         self.before, self.legible = judge()
+        self.legible += HARDER * (4 if must_change else 1)  # new symbols are worth some legibility
         self.best: tuple[float, int, dict | None] = np.inf if must_change else (1 - GAIN) * self.before, 0, None
 
     def begin(self, go_on: Callable[[], bool]) -> None:
@@ -92,7 +94,7 @@ class Adapting(Writing):
         self.finished = time.monotonic() > self.deadline
         if (step + 1) % LOOK_EVERY == 0 or step + 1 == self.recipe.steps or self.finished:
             distance, errors = self.judge()
-            if distance < self.best[0] and errors <= self.legible + HARDER:
+            if distance < self.best[0] and errors <= self.legible:
                 self.best = distance, step + 1, copy.deepcopy(self.networks().average.state_dict())
 
 

@@ -12,7 +12,7 @@ from scriptvit.htr.model import FRAME, Reader
 from ssaa.case import VARIANTS_AT_ONCE, Gated
 from ssaa.settings import Settings
 
-PATCH = (FRAME, FRAME)
+PATCH, SLIGHT = (FRAME, FRAME), 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +62,9 @@ class LineCase(Gated):
         return drawn[:, self.chosen].mean(1)
 
     def change(self, drawn: Tensor) -> Tensor:
-        """The drop in the chosen symbols' probability. A rise counts as none."""
-        return (self.drawn.exp() - drawn.exp())[:, self.chosen].mean(1).clamp(min=0)
+        """The drop in the chosen symbols' probability. A rise, or a drop too small to matter, counts as none."""
+        drop = (self.drawn.exp() - drawn.exp())[:, self.chosen].mean(1)
+        return drop * (drop >= SLIGHT)
 
     @torch.no_grad()
     def attention(self) -> np.ndarray:

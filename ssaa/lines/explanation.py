@@ -54,7 +54,7 @@ class SymbolExplanation:
     @cached_property
     def evidence(self) -> Evidence | None:
         """How far erasing the strokes lowers the symbol's probability, beside random ink."""
-        return self.case and weigh(self.case, self.references, [self.labels])
+        return None if self.case is None else weigh(self.case, self.references, [self.labels])
 
     @property
     def verdict(self) -> str:

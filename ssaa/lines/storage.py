@@ -28,7 +28,7 @@ def save(result: LineExplanation, folder: Path) -> Path:
         }
         for one in result.explained
     ]
-    record = {"model": result.model, "text": result.text, "settings": asdict(result.settings), "images": images}
+    record: dict = {"model": result.model, "text": result.text, "settings": asdict(result.settings), "images": images}
     record |= {"patch": result.references.patch, "grid": result.references.grid}
     record |= {"named_symbols": result.references.named_symbols, "symbols": [*map(asdict, result.symbols)]}
     contents = as_png(result.figure()), as_csv(result.strokes), as_npz(arrays)

@@ -14,6 +14,8 @@ import ssaa
 from analyses.browser import PICTURE, chromium, click, dashboard, point, settle, type_in
 from dashboards.board import Board
 from dashboards.inspecting import WIDTH
+from scriptvit.data.corpus import load_corpus
+from scriptvit.htr.lines import read_lines
 from scriptvit.weights import CHECKPOINT
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on the PATH")
@@ -209,3 +211,50 @@ def test_the_report_opens_offline_and_keeps_text_as_text(browser, report):
     expect(page.locator("#gallery figure:visible")).to_have_count(1)
     expect(page.locator("#gallery figure:visible")).to_contain_text(f"<b>x</b> by {NASTY}")
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 100)") and trouble == []
+
+
+def test_from_a_photo_to_a_pdf_and_labelled_crops(tab, photo, tmp_path):
+    page = tab()
+    upload(page, photo[0])
+    expect(page.get_by_text("Showing your upload")).to_be_visible()
+    choose(page, "On your photo")
+    shot(page, "photo")
+    choose(page, "Write")
+    assert download(page, "Download the PDF").startswith(b"%PDF")
+    shot(page, "write")
+    choose(page, "Show the crops, and label them for scriptvit adapt")
+    grid = page.get_by_test_id("stDataFrame")
+    grid.scroll_into_view_if_needed()
+    box = grid.bounding_box()
+    page.mouse.click(box["x"] + 0.85 * box["width"], box["y"] + 60)
+    page.wait_for_timeout(300)
+    page.keyboard.press("Enter")
+    page.locator("#portal textarea").fill("hold")
+    page.keyboard.press("Enter")
+    settle(page)
+    shot(page, "label")
+    type_in(page, "New folder for the labelled crops", str(tmp_path / "words"))
+    settle(page)
+    choose(page, "Save the labelled crops")
+    expect(page.get_by_text("Saved 1 words")).to_be_visible()
+    assert load_corpus([tmp_path / "words"]).texts.tolist() == [tuple("hold")]
+
+
+def test_a_symbol_is_clicked_corrected_and_saved(tab, cipher, reader, tmp_path):
+    page, line = tab(), cipher / "task/img/00.png"
+    result = ssaa.LineExplainer.load(reader).explain(line)
+    choose(page, "Read")
+    type_in(page, "Reader", str(reader))
+    page.get_by_test_id("stMain").locator("input[type=file]").set_input_files(line)
+    expect(page.get_by_text(result[0].verdict)).to_be_visible()
+    page.get_by_test_id("stButtonGroup").last.locator("button").nth(2).click()
+    settle(page)
+    type_in(page, "Or type the right symbol: several between spaces, or none", "**new**")
+    settle(page)
+    shot(page, "read")
+    type_in(page, "Folder for corrected lines", str(tmp_path))
+    settle(page)
+    choose(page, "Save the line as training data")
+    expect(page.get_by_text("Saved.")).to_be_visible()
+    names = [symbol.name for symbol in result.symbols]
+    assert next(read_lines(tmp_path)).symbols == (*names[:2], "**new**", *names[3:])

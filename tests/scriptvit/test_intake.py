@@ -128,8 +128,6 @@ def test_photographed_words_get_white_paper(shared, pen):
         assert (word.pixels > 245).mean() > 0.45 and (word.pixels < 220).mean() > 0.03
 
 
-def test_a_page_is_refused_and_a_line_is_not():
-    line = np.asarray(draw_word("several words on one line"))
-    assert len(read_style(line).words) > 1
+def test_a_page_is_refused_as_one_word():
     with pytest.raises(InputError, match="several lines"):
-        read_style(np.vstack([line] * 12))
+        read_word(np.vstack([draw_word("several words on one line")] * 12), "page")

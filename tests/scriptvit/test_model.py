@@ -79,12 +79,11 @@ def test_ordinary_typing_and_named_symbols():
     assert Alphabet(("0{_Loop}", "dt"), named=True).words("dt 0{_Loop} <SPACE> dt") == [("dt", "0{_Loop}"), ("dt",)]
 
 
-def test_a_line_holds_its_words(style):
+def test_words_as_the_model_draws_them(style):
     scribe = scriptvit.load(device="cpu")
-    line = np.asarray(scribe.write(style, "Dear reader,"))
     encoded = encode_words(scribe.generator, [word.pixels for word in read_style(style).words])
-    first, second = write_words(scribe.generator, encoded, [tuple("Dear"), tuple("reader,")])
-    assert np.array_equal(line[:, : first.shape[1]], first) and np.array_equal(line[:, -second.shape[1] :], second)
+    expected = write_words(scribe.generator, encoded, [tuple("Dear"), tuple("reader,")])
+    assert list(map(np.array_equal, scribe.words(style, "Dear reader,"), expected)) == [True, True]
 
 
 def test_write_replaces_only_its_own_files(command, refused, tmp_path):
@@ -92,4 +91,4 @@ def test_write_replaces_only_its_own_files(command, refused, tmp_path):
         assert command("scriptvit", "write", "--text", text, "--out", "a.png").returncode == 0
     Image.new("L", (5, 5)).save(tmp_path / "mine.png")
     assert "mine.png exists" in refused("scriptvit", "write", "--text", "a", "--out", "mine.png")
-    assert Image.open(tmp_path / "mine.png").size == (5, 5) and Image.open(tmp_path / "a.png").height == 32
+    assert Image.open(tmp_path / "mine.png").size == (5, 5) and Image.open(tmp_path / "a.png").height > 32

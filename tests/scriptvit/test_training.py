@@ -19,6 +19,7 @@ from scriptvit.train.recipe import Recipe
 from scriptvit.train.run import train
 from scriptvit.weights import CHECKPOINT
 from tests.drawn import draw_word
+from tests.launch import torchrun
 
 TINY = Recipe(steps=8, batch=2, critic_batch=4, references=2, critic_channels=4, encoder_share=0.25)
 TOML = "batch = 2\ncritic_batch = 4\nreferences = 2\ncritic_channels = 4\nsteps = {}\n"
@@ -161,17 +162,6 @@ def test_sigterm_saves_and_exits(writers, tmp_path):
 
 
 def test_two_processes_under_torchrun(writers, tmp_path):
-    launch = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--standalone",
-        "--local-addr=127.0.0.1",
-        "--nproc-per-node=2",
-    ]
-    done = subprocess.run(
-        [*launch, "-m", *arguments(writers, tmp_path, 8)], capture_output=True, text=True, timeout=240
-    )
-    assert done.returncode == 0, done.stderr
+    done = torchrun(*arguments(writers, tmp_path, 8))
     assert done.stderr.count("on 2 x cpu") == 1
     assert Checkpoint.load(tmp_path / "run/model.pt").origin["steps"] == 8

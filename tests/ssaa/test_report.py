@@ -1,6 +1,4 @@
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -8,6 +6,7 @@ import pytest
 
 import ssaa
 from ssaa.report.part import Part
+from tests.launch import torchrun
 
 TEXTS = "\ufeffNA\r\n\r\n007\r\n=1+1 so\r\nλ\r\n"
 OPTIONS = ["--styles", "styles", "--texts", "texts.txt", "--evidence", "3", "--device", "cpu"]
@@ -64,15 +63,7 @@ def test_a_stopped_report_goes_on_without_repeating(inputs, command, tmp_path, m
 
 def test_two_processes_give_the_same_report(inputs, command):
     command("ssaa", "report", *OPTIONS, "--out", "one")
-    launch = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--standalone",
-        "--local-addr=127.0.0.1",
-        "--nproc-per-node=2",
-    ]
-    subprocess.run([*launch, "-m", "ssaa", "report", *OPTIONS, "--out", "two"], check=True, timeout=240)
+    torchrun("ssaa", "report", *OPTIONS, "--out", "two")
     one, two = ssaa.Report.load("one"), ssaa.Report.load("two")
     pd.testing.assert_frame_equal(one.explanations, two.explanations, atol=1e-3)
     pd.testing.assert_frame_equal(one.strokes, two.strokes, atol=1e-3)

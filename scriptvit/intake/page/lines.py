@@ -36,7 +36,7 @@ def find_lines(page: Flat, only_one: bool = False) -> list[TextLine]:
     pieces, size = _pieces(page)
     if not pieces:
         return []
-    mask = np.zeros(page.ink.shape, np.uint8)
+    mask = np.zeros_like(page.ink)
     for piece in pieces:
         mask[piece.rows, piece.cols] = 255
     shrink = min(1.0, SIZE / size)

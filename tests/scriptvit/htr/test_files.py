@@ -1,0 +1,93 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+from torchmetrics.functional.text import word_error_rate
+
+from scriptvit import InputError, htr
+from scriptvit.htr.lines import is_chart, read_lines
+from scriptvit.htr.markup import Region, new_markup
+from scriptvit.htr.material import Material
+from scriptvit.htr.vote import Symbol, vote
+from scriptvit.progress import Reporter
+
+BOX = np.array([(10, 10), (190, 10), (190, 40), (10, 40)])
+
+
+def test_one_text_in_every_layout(cipher, tmp_path):
+    image, names = cipher / "task/img/00.png", ("n", "\u0303", "<SPACE>", "a")
+    for layout in "json/img", "txt/img", "txt/txt", "pairs", "alto", "page":
+        (tmp_path / layout).mkdir(parents=True)
+        shutil.copy(image, tmp_path / layout / "a.png") if layout != "txt/txt" else None
+    (tmp_path / "json/t.json").write_text(json.dumps({"a": " ".join(names)}), "utf-8-sig")
+    (tmp_path / "txt/txt/a.txt").write_text(" ".join(names) + "\r\n")
+    (tmp_path / "pairs/a.gt.txt").write_text("ñ a\n")
+    for kind in "alto", "page":
+        content = new_markup(kind, "C:\\scans\\a.png", Image.open(image).size, [Region("", BOX, "n\u0303  a")])
+        (tmp_path / kind / "a.xml").write_bytes(content)
+    for layout in "json", "txt", "pairs", "alto", "page":
+        (line,) = read_lines(tmp_path / layout)
+        assert line.symbols == names and line.crop().grey.min() < 100 and not is_chart(tmp_path / layout)
+    assert next(read_lines(tmp_path / "pairs", named=True)).symbols == ("ñ", "a")
+
+
+def test_millimetres_and_polygons(tmp_path):
+    Image.linear_gradient("L").save(tmp_path / "a.png")
+    polygons = [BOX * 10, BOX[:1], BOX * 10 + 9000, BOX * 10 - 150, np.array([(0, 0), (2000, 0), (0, 2000)])]
+    content = new_markup("alto", "a.png", (2560, 2560), [Region("", polygon, "a") for polygon in polygons])
+    (tmp_path / "a.xml").write_bytes(content.replace(b">pixel<", b">mm10<"))
+    sound, point, outside, over_the_edge, triangle = read_lines(tmp_path)
+    assert sound.crop().grey.shape == (30, 180) and over_the_edge.crop().grey.shape == (25, 175)
+    assert triangle.crop().grey[190, 0] == 190 != triangle.crop().grey[190, 190]
+    for line in point, outside:
+        with pytest.raises(InputError, match=r"Line line_\d of .*a\.xml has a bad polygon"):
+            line.crop()
+
+
+def test_faults_are_named_and_stop_nothing(cipher, tmp_path):
+    shutil.copytree(cipher / "task", root := tmp_path / "task")
+    truth = json.loads((root / "truth.json").read_text()) | {"lost": "z", "01": "z " * 400}
+    del truth["02"]
+    (root / "truth.json").write_text(json.dumps(truth))
+    (root / "img/03.png").write_bytes(b"no")
+    material = Material.read([root], [cipher / "task"], [], False, 0, Reporter(True))
+    material.fit("crnn")
+    assert len(material.sources[0]) == 9 and len(material.skipped) == 4
+    for cause in "03.png is broken", "has no image", "02 has no transcription", "01 is too narrow":
+        assert cause in " ".join(material.skipped)
+
+
+def test_the_score_agrees_with_torchmetrics():
+    rng = np.random.default_rng(0)
+    truth, guess = (
+        {str(n): tuple(rng.choice(["a", "bb", "c"], rng.integers(1, 9))) for n in range(k)} for k in (40, 36)
+    )
+    result = htr.score(truth, guess)
+    expected = word_error_rate([" ".join(guess.get(n, ())) for n in truth], [" ".join(t) for t in truth.values()])
+    assert result.cer.value == pytest.approx(float(expected)) and result.cer.low < expected < result.cer.high
+    assert result.deletions - result.insertions == sum(map(len, truth.values())) - sum(map(len, guess.values()))
+    assert len(result.missing) == 4
+
+
+def test_the_score_command(command, refused, tmp_path):
+    (tmp_path / "t.json").write_text('{"1": "a <CLEARTEXT an 25.> é", "2": "a"}')
+    (tmp_path / "g.json").write_text('{"1": "a b e\u0301 c", "3": "a"}')
+    said = command("scriptvit", "htr", "score", "t.json", "g.json").stdout
+    assert (
+        "CER 75.00%" in said and "1 substitutions, 1 insertions, 1 deletions" in said and "<CLEARTEXT an 25.>" in said
+    )
+    (tmp_path / "g.json").write_text('{"1": "a", "1": "b"}')
+    assert "twice" in refused("scriptvit", "htr", "score", "t.json", "g.json")
+
+
+@pytest.mark.parametrize("texts", [("abXde", "abcd", "Yabcde"), ("abde", "abcde", "abcdZe"), ("", "abcde", "abcde")])
+def test_a_vote_mends_errors_that_one_reader_makes(texts):
+    assert "".join(s.name for s in vote([[Symbol(c, 0.9, ()) for c in text] for text in texts])) == "abcde"
+
+
+def test_the_real_alto_page_matches_its_lines(shared):
+    truth = list(read_lines(shared / "data/ciphers/cremma-ubl758/train"))
+    lines = list(read_lines(shared / "data/ciphers/alto-page"))
+    assert lines[0].symbols == truth[0].symbols and lines[0].crop().grey.shape[1] > 500

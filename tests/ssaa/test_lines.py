@@ -1,0 +1,52 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ssaa
+from scriptvit.htr.compose import Chart
+from scriptvit.htr.lines import read_lines
+
+
+@pytest.fixture(scope="module")
+def line(cipher):
+    return Chart.read(cipher / "chart", []).compose(np.random.default_rng(5), 8, 0)
+
+
+@pytest.mark.parametrize("method", ssaa.LINE_METHODS)
+def test_the_top_stroke_lies_in_its_symbol(reader, line, method):
+    grey, symbols, boxes = line
+    result = ssaa.LineExplainer.load(reader).explain(grey, method=method)
+    for position in 1, 5:
+        top = result[position].strokes.iloc[0]
+        assert result[position].symbol.name == symbols[position]
+        assert boxes[position, 1] <= (top.left + top.right) / 2 <= boxes[position, 3]
+
+
+def test_the_evidence_is_the_drop_in_probability(reader, line):
+    one = ssaa.LineExplainer.load(reader).explain(line[0])[3]
+    assert float(one.case.drawn[3].exp()) == pytest.approx(one.symbol.confidence, abs=1e-4)
+    assert one.symbol.confidence >= one.evidence.change > 3 * one.evidence.random_change
+
+
+def test_the_command_saves_what_loads(cipher, reader, command, refused):
+    arguments = "ssaa", "explain", "--checkpoint", reader, "--image", cipher / "task/img/00.png"
+    assert not command(*arguments, "--symbols", "0,2").returncode
+    loaded, fresh = (
+        ssaa.LineExplanation.load("ssaa-out"),
+        ssaa.LineExplainer.load(reader).explain(arguments[-1], symbols=(0, 2)),
+    )
+    pd.testing.assert_frame_equal(loaded.strokes, fresh.strokes)
+    assert loaded.symbols == fresh.symbols and loaded[2].verdict == fresh[2].verdict
+    assert loaded._repr_png_() == fresh._repr_png_() and ",=1+1" not in Path("ssaa-out/strokes.csv").read_text()
+    assert "methods are" in refused(*arguments, "--method", "rollout")
+    assert "for readers" in refused("ssaa", "explain", "--text", "a", "--method", "gradient", "--out", "other")
+
+
+def test_a_correction_is_training_data(reader, line, tmp_path):
+    result = ssaa.LineExplainer.load(reader).explain(line[0])
+    for text in "a b", "a <CLEARTEXT an 25.>":
+        result.save_corrected(text, tmp_path)
+    (saved,) = read_lines(tmp_path)
+    assert saved.symbols == ("a", "<CLEARTEXT an 25.>") and np.array_equal(saved.crop().grey, line[0])

@@ -15,6 +15,7 @@ from scriptvit.intake.decode import decode
 from scriptvit.intake.paper import find_ink
 from scriptvit.intake.sources import image_files
 from scriptvit.intake.word import rescale
+from scriptvit.layout.hand import varied
 from scriptvit.layout.line import stamp
 
 ROWS = 2 * HEIGHT  # lines are composed at twice the size at which they are read
@@ -99,18 +100,19 @@ class Chart:
         if not wild:
             return example.ink, example.top
         size, wide, shear, turn, lift = wild * rng.standard_normal(5) * (0.08, 0.12, 0.1, 0.05, 0.025 * ROWS)
+        ink = example.ink
+        if wild >= 1:  # with a handful of examples, a reader would otherwise learn each one's own bends and pen
+            ink = varied(np.pad(ink, 2), rng, rng.uniform(1, 3.5))
+            bolder = cv2.GaussianBlur(ink, (0, 0), 1.2) * np.float32(3) - rng.uniform(60, 380)
+            ink = bolder.clip(0, 255).astype(np.uint8) if bolder.max() > 200 else ink
         matrix = np.exp(size) * np.array([[np.exp(wide), shear - turn], [turn, 1]])
-        corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * example.ink.shape[::-1] @ matrix.T
-        ink = cv2.warpAffine(
-            example.ink, np.c_[matrix, -corners.min(0)], (np.ptp(corners, axis=0) + 1).astype(int).tolist()
-        )
+        corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * ink.shape[::-1] @ matrix.T
+        ink = cv2.warpAffine(ink, np.c_[matrix, -corners.min(0)], (np.ptp(corners, axis=0) + 1).astype(int).tolist())
         left, top, width, height = cv2.boundingRect(ink)
-        top += round(example.top + lift + (len(example.ink) - len(ink)) / 2)
-        return (
-            (ink[cv2.boundingRect(ink)[1] :][:height, left : left + width], top)
-            if width
-            else (example.ink, example.top)
-        )
+        if not width:
+            return example.ink, example.top
+        place = top + round(example.top + lift + (len(example.ink) - len(ink)) / 2)
+        return ink[top : top + height, left : left + width], place
 
 
 def _symbol(path: Path) -> tuple[np.ndarray, int, int]:

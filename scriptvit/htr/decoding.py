@@ -15,6 +15,7 @@ from scriptvit.htr.model import FRAME, MARGIN, Decoder, Reader, as_batch
 from scriptvit.train.alignment import place_posteriors
 
 COLUMNS_AT_ONCE, UNSURE, MOST_CHANGES = 8000, 0.8, 8
+CONTEXT = 4  # symbols on each side of a change that it is judged with
 BLANK = 64  # of 255: a line with no darker ink is bare paper
 Path = tuple[np.ndarray, np.ndarray]  # outputs (symbol,), and first and last frames (symbol, 2)
 
@@ -104,46 +105,54 @@ def _attended(decoder: Decoder, memory: Tensor, frames: Tensor) -> list[Path]:
 
 def _jointly(reader: Reader, memory: Tensor, logits: Tensor, best: Path, attended: Path) -> Path:
     """Start from the CTC head's reading. Try the decoder's in each place where they differ, and the runner-up where
-    the head is unsure; keep each change that the two heads together prefer."""
-    assert reader.decoder
-    text, other = best[0].tolist(), attended[0].tolist()
-    changes = [
-        (op.src_start, op.src_end, other[op.dest_start : op.dest_end])
-        for op in Levenshtein.opcodes(text, other)
-        if op.tag != "equal"
-    ]
+    the head is unsure; keep each change that the two heads together prefer, in the light of the symbols around it."""
+    read, other = (np.column_stack(path) for path in (best, attended))  # rows of output, first frame, last frame
+    differences = (op for op in Levenshtein.opcodes(best[0].tolist(), attended[0].tolist()) if op.tag != "equal")
+    changes = [(op.src_start, op.src_end, other[op.dest_start : op.dest_end]) for op in differences]
     top = logits[best[1][:, 0]].softmax(1).topk(2)
     for n in top.values[:, 0].argsort()[:MOST_CHANGES].tolist():
         if top.values[n, 0] < UNSURE:
-            changes.append((n, n + 1, [second] if (second := int(top.indices[n, 1])) else []))
+            second = int(top.indices[n, 1])
+            changes.append((n, n + 1, np.array([[second, *read[n, 1:]]])[: bool(second)]))
     if not changes:
         return best
+    stretches = []
+    for start, end, new in changes:
+        before, after = max(0, start - CONTEXT), end + CONTEXT
+        frames = read[before - 1, 2] + 1 if before else 0, read[after, 1] if after < len(read) else len(memory)
+        stretches += [
+            (np.vstack([read[before:start], own, read[end:after]]), *frames) for own in (read[start:end], new)
+        ]
+    gains, kept = _likelihoods(reader, memory, logits, stretches).view(-1, 2).diff()[:, 0], list[tuple]()
+    for n in gains.argsort(descending=True).tolist():
+        if gains[n] > 0 and all(changes[n][1] < start or end < changes[n][0] for start, end, _ in kept):
+            kept.append(changes[n])
+    for start, end, new in sorted(kept, key=lambda change: -change[0]):
+        read = np.vstack([read[:start], new, read[end:]])
+    return read[:, 0], _rising(read[:, 1:], len(memory))
 
-    def scored(texts: list[list[int]]) -> tuple[Tensor, Tensor]:
-        assert reader.decoder
-        outputs = padded([np.array([*own, 0]) for own in texts], memory.device)
-        lengths, frames = (
-            torch.tensor(n, device=memory.device) for n in ([*map(len, texts)], [len(memory)] * len(texts))
-        )
-        every = logits.expand(len(texts), -1, -1)
-        places = aligned(every, frames, outputs, lengths)
-        ctc = F.ctc_loss(every.log_softmax(2).transpose(0, 1), outputs, frames, lengths, reduction="none")
-        said, attention = reader.decoder.taught(
-            memory.expand(len(texts), -1, -1), frames, outputs[:, :-1], places[:, :-1]
-        )
-        wrong = decoder_losses(said, attention, outputs, places, frames, lengths, 0).sum(1)
-        return -reader.shares[0] * ctc - reader.shares[1] * wrong, places
 
-    scores = scored([text, *(text[:start] + new + text[end:] for start, end, new in changes)])[0].tolist()
-    kept: list[tuple[int, int, list[int]]] = []
-    for score, (start, end, new) in sorted(zip(scores[1:], changes), reverse=True):
-        if score > scores[0] and all(end < first or last < start for first, last, _ in kept):
-            kept.append((start, end, new))
-    for start, end, new in sorted(kept, reverse=True):
-        text[start:end] = new
-    if not kept:
-        return best
-    return np.array(text, int), scored([text])[1][0, : len(text), None].repeat(1, 2).cpu().numpy()
+def _rising(spans: np.ndarray, frames: int) -> np.ndarray:
+    """The two heads may place a symbol a frame apart, and the decoder cannot step back."""
+    steps = np.arange(len(spans))[:, None]
+    return (np.maximum.accumulate(spans - steps) + steps).clip(0, frames - 1)
+
+
+def _likelihoods(
+    reader: Reader, memory: Tensor, logits: Tensor, stretches: list[tuple[np.ndarray, int, int]]
+) -> Tensor:
+    """Both heads' weighted log-likelihood of some symbols, as the reading of the frames from a first to an end."""
+    assert reader.decoder
+    device = memory.device
+    lengths, first, end = torch.tensor([(len(own), first, end) for own, first, end in stretches], device=device).T
+    frames = end - first
+    window = (first[:, None] + torch.arange(int(frames.max()), device=device)).clamp(max=len(memory) - 1)
+    outputs = padded([np.append(own[:, 0], 0) for own, _, _ in stretches], device)
+    places = padded([np.append(_rising(own[:, 1:] - a, b - a)[:, 0], 0) for own, a, b in stretches], device)
+    ctc = F.ctc_loss(logits.log_softmax(1)[window.T], outputs, frames, lengths, reduction="none")
+    said = reader.decoder.taught(memory[window], frames, outputs[:, :-1], places[:, :-1])
+    wrong = decoder_losses(*said, outputs, places, frames, lengths, 0).sum(1)
+    return -reader.shares[0] * ctc - reader.shares[1] * wrong
 
 
 def decoder_losses(

@@ -38,7 +38,7 @@ def fewest_frames(symbols: Sequence) -> int:
     return len(symbols) + sum(a == b for a, b in pairwise(symbols))
 
 
-def composed(chart: Chart, rng: np.random.Generator, stretch: float = 1.0, wild: float = 1.0) -> Sample:
+def composed(chart: Chart, rng: np.random.Generator, stretch: float = 1.0, wild: float = 1.3) -> Sample:
     grey, symbols, _ = chart.compose(rng, COMPOSED_LENGTH, wild)
     return Sample("composed", to_ink(grey, "", stretch), symbols)
 

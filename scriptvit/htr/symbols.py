@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from scriptvit.alphabet import SPACE, Symbols
 
 NAME = re.compile(r"<(?:CLEARTEXT|PLAINTEXT|CATCHWORD)\b[^<>]*>|\S+")
+UNSEEN = re.compile("[\x00-\x08\x0e-\x1b\ufeff]")  # control codes and stray byte-order marks
 
 
 def parse(text: str, named: bool) -> Symbols:
@@ -17,7 +18,7 @@ def parse(text: str, named: bool) -> Symbols:
     >>> parse("ñ a", named=False) == ("n", "\\u0303", "<SPACE>", "a")
     True
     """
-    text = " ".join(unicodedata.normalize("NFD", text).split())
+    text = " ".join(unicodedata.normalize("NFD", UNSEEN.sub("", text)).split())
     if named:
         return tuple(unicodedata.normalize("NFC", name) for name in NAME.findall(text))
     return tuple(SPACE if character == " " else character for character in text)

@@ -11,12 +11,13 @@ from scriptvit.alphabet import Symbols
 from scriptvit.data.corpus import Corpus
 from scriptvit.errors import InputError
 from scriptvit.intake import Word
+from scriptvit.intake.sources import REFERENCES
 from scriptvit.model.generator import Generator
 from scriptvit.model.running import encode_words
 from scriptvit.model.stretch import finish
 from scriptvit.model.style import as_bias
 
-REFERENCES, AT_ONCE, FEWEST = 5, 8, 8
+AT_ONCE, FEWEST = 8, 8
 
 
 @dataclass(frozen=True, eq=False)

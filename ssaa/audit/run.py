@@ -10,6 +10,7 @@ from scriptvit.data.corpus import Corpus, load_corpus
 from scriptvit.errors import InputError
 from scriptvit.files import PathLike
 from scriptvit.intake import Word
+from scriptvit.intake.sources import REFERENCES
 from scriptvit.intake.word import rescale
 from scriptvit.model.protocol import HandwritingModel, ShowsMixing
 from scriptvit.model.running import encode_words
@@ -24,7 +25,7 @@ from ssaa.settings import Settings
 from ssaa.texts import numbered_words
 from ssaa.whereabouts import Patches, Whereabouts
 
-SLOW, REFERENCES, MOST_CASES = ("integrated-gradients", "ablation"), 5, 100_000
+SLOW, MOST_CASES = ("integrated-gradients", "ablation"), 100_000
 
 
 def run_audit(

@@ -10,14 +10,18 @@ from ssaa.lines.case import LineCase
 from ssaa.methods.removal import ablate, integrate
 from ssaa.methods.targets import gradient as gradient_of
 
+FADINGS = (0.15, 0.5)  # chosen on lines composed from examples kept aside
 NEARBY = 16  # frames on each side of a symbol in which `ablation` removes patches
 
 
 @torch.enable_grad()
 def gradient(case: LineCase) -> np.ndarray:
-    """How fast the target falls as each patch's ink fades. Signed."""
-    gates = case.ink.new_ones(1, *case.inked.shape).requires_grad_()
-    return gradient_of(case.target(case.redraw(case.gated(gates))), gates, "its ink")[0].cpu().numpy()
+    """How fast the target falls as each patch's ink fades. Signed.
+
+    It is taken on a faded line, because at full strength a sure reader's probability hardly moves.
+    """
+    gates = (case.ink.new_tensor(FADINGS).view(-1, 1, 1, 1) * case.ink.new_ones(case.inked.shape)).requires_grad_()
+    return gradient_of(case.target(case.redraw(case.gated(gates))), gates, "its ink").mean(0).cpu().numpy()
 
 
 def integrated_gradients(case: LineCase) -> np.ndarray:

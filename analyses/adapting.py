@@ -12,11 +12,10 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import scriptvit
 from scriptvit.data.corpus import load_corpus
-from scriptvit.intake import read_word
-from scriptvit.intake.crops import save_labelled
 from scriptvit.metrics import scores
 from scriptvit.metrics.backbones import TROCR, Backbones
 from scriptvit.metrics.intervals import bootstrap, ratio_of_sums
@@ -30,6 +29,8 @@ GIVEN, FEWEST_OTHERS, READ = 36, 24, 20
 
 def main(parquet: str, count: str = "10", reader: str = TROCR) -> None:
     corpus, rng = load_corpus([parquet]), np.random.default_rng(0)
+    rows = pd.read_parquet(parquet)
+    assert len(rows) == len(corpus), corpus.skipped
     groups = sorted((rng.permutation(words) for words in corpus.groups(corpus.writers).values()), key=lambda w: -len(w))
     groups = [words for words in groups if len(words) >= GIVEN + FEWEST_OTHERS]
     gallery = [np.stack([embed(corpus.pixels(word)) for word in words[GIVEN:]]) for words in groups]
@@ -37,14 +38,15 @@ def main(parquet: str, count: str = "10", reader: str = TROCR) -> None:
     queries: dict[str, list] = {"before": [], "after": []}
     edits: dict[str, list] = {"before": [], "after": []}
     for words in groups[: int(count)]:
-        given, others = [read_word(corpus.pixels(word), "") for word in words[:GIVEN]], words[GIVEN:]
+        given, others = rows.iloc[words[:GIVEN]], words[GIVEN:]
         texts, began = corpus.texts[others].tolist(), time.process_time()
         with tempfile.TemporaryDirectory() as folder:
-            save_labelled(given, ["".join(text) for text in corpus.texts[words[:GIVEN]]], data := Path(folder, "words"))
+            given.to_parquet(data := Path(folder, "given.parquet"))
+            style = scriptvit.read_style(given.image.tolist(), 5, kind="word")
             outcome = adapt([data], Path(folder, "mine.pt"))
             print(f"{time.process_time() - began:.0f} s of processor time. {outcome}", flush=True)
             for name, checkpoint in ("before", None), ("after", outcome.path):
-                written = scriptvit.load(checkpoint).words(data, " ".join("".join(t).replace(" ", "") for t in texts))
+                written = scriptvit.load(checkpoint).words(style, " ".join("".join(t).replace(" ", "") for t in texts))
                 queries[name].append(np.stack([embed(word) for word in written]))
                 most = None if reader == "bundled" else READ
                 some = Sample(written[:most], texts[:most], corpus.writers[others[:most]])

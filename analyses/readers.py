@@ -45,9 +45,7 @@ def main(data: str, test: str, out: str, architecture: str, steps: str) -> None:
     model = htr.train([data], out, htr.Plan(architecture, steps=int(steps)), device="cpu")
     print(f"Training: {time.process_time() - began:.0f} s of processor time", end=", ")
     print(f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
-    reader, began = htr.load(model, device="cpu"), time.process_time()
-    lines = reader.transcribe(test).lines
-    print(f"Reading, from files: {len(lines) / (time.process_time() - began):.0f} lines for each second of it")
+    lines = htr.load(model, device="cpu").transcribe(test).lines
     print(*htr.score(test, {line.id: line.names for line in lines}).summary(), sep="\n")
     if is_chart(data):
         print(strokes_in_boxes(model, Chart.read(Path(data), []).split(np.random.default_rng(0))[1]))

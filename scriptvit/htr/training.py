@@ -14,7 +14,7 @@ from scriptvit.files import PathLike
 from scriptvit.htr.checkpoint import ReaderCheckpoint
 from scriptvit.htr.compose import Chart
 from scriptvit.htr.decoding import decode
-from scriptvit.htr.learning import Learning, Readers
+from scriptvit.htr.learning import LOOK_EVERY, Learning, Readers
 from scriptvit.htr.material import Material
 from scriptvit.htr.model import ARCHITECTURES, Reader
 from scriptvit.htr.symbols import needs_names
@@ -100,7 +100,7 @@ def train(
         def save(at_leisure: bool) -> None:
             if not team.leads:
                 return
-            if done := position.phase > 0:
+            if (done := position.phase > 0) and position.steps % LOOK_EVERY:
                 phase.look()
             if at_leisure and position.log:
                 folder.draw_losses(position.log)

@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import ssaa
 from scriptvit.htr.compose import Chart
@@ -50,3 +51,12 @@ def test_a_correction_is_training_data(reader, line, tmp_path):
         result.save_corrected(text, tmp_path)
     (saved,) = read_lines(tmp_path)
     assert saved.symbols == ("a", "<CLEARTEXT an 25.>") and np.array_equal(saved.crop().grey, line[0])
+
+
+def test_version_1_opens():
+    stored = Path(__file__).with_name("stored")
+    result = ssaa.LineExplanation.load(stored / "line-explanation-1")
+    assert result.text.startswith("dt dt w z") and len(result.strokes) == 2 and "0.82" in result[1].verdict
+    explainer = ssaa.LineExplainer.load(stored / "reader-1.pt", "cpu")
+    logits = explainer.reader.head(explainer.reader.encode(torch.eye(48, 64)[None], torch.tensor([16])))
+    assert logits[0, 3].tolist() == pytest.approx([-0.0224, -0.5157, -1.5015], abs=1e-3) and "dt" in explainer.examples

@@ -13,6 +13,8 @@ def find_ink(grey: np.ndarray) -> tuple[np.ndarray, Box] | None:
 
     The paper is estimated again inside each tighter box, so that margins, whatever their colour, change nothing.
     """
+    if grey.size < 6:
+        return None
     if is_light_on_dark(grey):
         grey = 255 - grey
     top, left, found = 0, 0, None

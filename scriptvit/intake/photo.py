@@ -19,6 +19,7 @@ from scriptvit.metrics.traits import as_ink, body_rows
 
 KINDS = ("auto", "word", "line", "page")
 MOST_PAGES = 12
+MOST_STROKES = 3.5  # that a column of one line crosses, on average
 PLAIN = 7  # how many times more writing stands out from its paper than the paper varies
 LONGEST_WORD = 9  # times its height; what is longer is searched for gaps
 ENOUGH, MOST_PIXELS = 1600, 3_500_000  # the longer side that a photo may shrink to, and the most that is worked on
@@ -106,14 +107,17 @@ def _words(source: ImageSource, name: str, path: str, height: int, kind: str) ->
     with suppress(InputError):
         word = replace(read_word(image, path, height), name=name) if kind == "auto" else None
     single = word is not None and _one_line(word) and word.pixels.shape[1] <= LONGEST_WORD * height
-    strip = image.height < 200 or (image.width > 2 * image.height and image.height < 800)
+    strip = image.height < 200 or (image.width > 2 * image.height and image.height < 800)  # cropped by someone
     page = None if single and strip else read_page(image, zoom, kind == "line")
     cuts = find_cuts(page.flat, page.lines) if page else []
     cuts = cuts if _is_writing([cut.clean for cut in cuts]) else []
     if word and not (page and cuts and page.flat.on_desk and not strip):
-        plain = [cut for cut in cuts if cut.clean.size > 0.05 * max(other.clean.size for other in cuts)]
-        alone = single and (len(plain) < 3 or (page is not None and len(page.lines) == 1))
-        if (alone and _is_writing([word.source])) or (strip and len(plain) < 2):
+        large = [cut for cut in cuts if cut.clean.size > 0.05 * max(other.clean.size for other in cuts)]
+        alone = single and (len(large) < 3 or (page is not None and len(page.lines) == 1))
+        # A pen too thick for the page's analysis still leaves something wider than high, with paper around it.
+        rows, cols = word.source.shape
+        alone &= strip or bool(cuts) or (cols > 1.2 * rows and rows < 0.97 * image.height)
+        if (alone and _is_writing([word.source], 2)) or (strip and len(large) < 2 and _haze(word.source) < 8):
             return [word] if zoom == 1 else _words(source, name, path, height, "word")
     if page is None or not cuts:
         raise InputError(f"{path} is blank or shows no handwriting: give a sharp picture of dark writing on paper.")
@@ -129,18 +133,24 @@ def _one_line(word: Word) -> bool:
     """No band of bare paper parts its ink into two large shares, and a column crosses few strokes."""
     ink = (255 - word.pixels).sum(1)
     above = ink.cumsum()[ink < 0.02 * ink.max()] / ink.sum()
-    return not ((above > 0.2) & (above < 0.8)).any() and strokes_down(word.source) < 3.5
+    return not ((above > 0.2) & (above < 0.8)).any() and _strokes(word.source) < MOST_STROKES
 
 
-def _is_writing(words: list[np.ndarray]) -> bool:
-    """Writing is strokes with bare paper between them; grain, leaves and faces are not."""
+def _strokes(clean: np.ndarray) -> float:
+    """`strokes_down`, at a size at which the grain inside a thick stroke does not count."""
+    return strokes_down(to_height(clean, min(len(clean), 100)))
 
-    def wordlike(clean: np.ndarray) -> bool:
-        ink = 255 - clean
-        strong, bare = (np.count_nonzero(part) / ink.size for part in (ink > 0.4 * ink.max(), ink < 0.1 * ink.max()))
-        return len(ink) >= 8 and strong < 0.7 and 1 - strong - bare < 1.3 * strong and 0.6 < strokes_down(clean) < 3.5
 
-    return sum(word.size for word in words if wordlike(word)) > sum(word.size for word in words) / 2
+def _haze(clean: np.ndarray) -> float:
+    """Faint pixels for each strong one."""
+    ink = 255 - clean
+    return np.count_nonzero(ink > 0.1 * ink.max()) / np.count_nonzero(ink > 0.4 * ink.max()) - 1
+
+
+def _is_writing(words: list[np.ndarray], haze: float = 1.3) -> bool:
+    """Writing is a few strokes with bare paper between them; grain, leaves and faces are not."""
+    wordlike = (word for word in words if len(word) >= 8 and _haze(word) < haze and 0.6 < _strokes(word) < MOST_STROKES)
+    return sum(word.size for word in wordlike) > sum(word.size for word in words) / 2
 
 
 def _x_height(cuts: list[Cut]) -> float:

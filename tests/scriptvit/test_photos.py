@@ -55,7 +55,17 @@ def test_crops_are_chosen_by_number(photo, command, refused):
 
 
 @pytest.mark.parametrize(
-    "picture", [data.astronaut, data.grass, data.brick, lambda: np.full((900, 700), 200, np.uint8)]
+    "picture",
+    [
+        data.astronaut,
+        data.grass,
+        data.brick,
+        data.camera,
+        data.chelsea,
+        data.moon,
+        lambda: np.zeros((1, 1)),
+        lambda: np.full((900, 700), 200, np.uint8),
+    ],
 )
 def test_a_picture_with_no_writing_is_refused(picture):
     with pytest.raises(InputError, match="no handwriting"):

@@ -10,7 +10,7 @@ from scriptvit.errors import InputError
 from scriptvit.htr.ink import HEIGHT, to_ink
 from scriptvit.htr.lines import Crop
 from scriptvit.intake.page.lines import TextLine
-from scriptvit.intake.photo import Page, read_page
+from scriptvit.intake.page.reading import Page, read_page
 from scriptvit.metrics.traits import body_rows
 
 MOST_PIXELS, REACH = 9_000_000, 1.0  # the second is how far from a line's middle its body is looked for, in sizes

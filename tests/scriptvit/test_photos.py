@@ -82,3 +82,8 @@ def test_a_stroke_survives_a_ruled_line_as_dark_as_itself():
 @pytest.mark.parametrize(("name", "words"), [("page01.jpg", 9), ("page09.jpg", 4), ("scan-line1.png", 8)])
 def test_real_photos(shared, name, words):
     assert read_style(shared / "data/photos" / name).offered == words
+
+
+def test_real_word_images_stay_whole(shared):
+    for folder in (shared / "data/styles").glob("*-*"):
+        assert not any(word.photo for word in read_style(folder).crops)

@@ -35,7 +35,7 @@ def run(data, out, recipe=TINY, **options):
 
 
 def weights(folder):
-    return RunFolder(folder).load_state()[0]
+    return torch.load(folder / "state.pt")["weights"]
 
 
 def test_a_run_stopped_in_every_phase_ends_as_an_unbroken_one(writers, tmp_path, monkeypatch):
@@ -157,7 +157,8 @@ def test_sigterm_saves_and_exits(writers, tmp_path):
         said = process.communicate(timeout=60)[1]
     assert process.returncode == 143 and b"goes on from here" in said
     assert (
-        Checkpoint.load(tmp_path / "run/model.pt").origin["steps"] == RunFolder(tmp_path / "run").load_state()[1].steps
+        Checkpoint.load(tmp_path / "run/model.pt").origin["steps"]
+        == torch.load(tmp_path / "run/state.pt")["position"]["steps"]
     )
 
 

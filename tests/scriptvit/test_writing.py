@@ -60,6 +60,7 @@ def test_a_text_file_becomes_a_pdf_with_every_word_on_a_page(command):
     assert np.allclose(document[0].get_size(), (297.6, 419.5), atol=0.5)
     assert all(0 < box["left"] < box["right"] < 620 and box["bottom"] < 874 for box in boxes)
     assert np.asarray(document[1].render().to_pil()).min() < 200
+    document.close()
 
 
 def test_png_pages_ink_and_transparency(scribe, tmp_path):

@@ -85,7 +85,7 @@ def test_version_1_still_opens(request):
 
 def test_the_command_gives_each_word_its_row(command, style, tmp_path):
     done = command("ssaa", "explain", "--style", style, "--text", "“it’s” ok", "--by-symbol")
-    assert done.returncode == 0 and done.stdout.count("random ink") == 2 and "of 12 images" in done.stdout
+    assert done.returncode == 0 and done.stdout.count("random ink") == 2 and "of 12 words" in done.stdout
     names = {"figure.png", "generated.png", "strokes.csv", "explanation.json", "arrays.npz"}
     assert {path.name for path in (tmp_path / "ssaa-out").iterdir()} == names | {"symbols.png"}
     assert [result.text for result in ssaa.load_all("ssaa-out")] == ['"it\'s"', "ok"]

@@ -50,7 +50,9 @@ class Line:
     number: int = 0  # its place in `markup`
 
 
-def read_lines(source: PathLike, named: bool = False, problems: list[str] | None = None) -> Iterator[Line]:
+def read_lines(
+    source: PathLike, named: bool = False, problems: list[str] | None = None, need_text: bool = True
+) -> Iterator[Line]:
     """`named` says that running text holds names. Files that cannot be read are added to `problems`, if given."""
     path = Path(source).expanduser()
     if not path.exists():
@@ -62,13 +64,13 @@ def read_lines(source: PathLike, named: bool = False, problems: list[str] | None
     elif suffix == ".json":
         yield from _listed(path.parent, read_competition(path))
     elif suffix == ".xml":
-        if (markup := read_markup(path)) is None:
+        if (lines := _xml(path, named, problems)) is None:
             raise InputError(f"{path} is neither ALTO nor PAGE: export it as one of them.")
-        yield from _marked(path, markup, named)
+        yield from lines
     elif suffix:
         yield _pair(path.with_suffix(""), path, path.stem, named)
     else:
-        yield from _folder(path, named, problems)
+        yield from _folder(path, named, problems, need_text)
 
 
 def read_competition(path: Path) -> dict[str, Symbols]:
@@ -93,18 +95,24 @@ def _visible(folder: Path, pattern: str) -> list[Path]:
     )
 
 
-def _folder(root: Path, named: bool, problems: list[str] | None) -> Iterator[Line]:
+def _xml(path: Path, named: bool, problems: list[str] | None) -> Iterator[Line] | None:
+    """None if it is XML of another kind."""
+    try:
+        markup = read_markup(path)
+    except InputError as error:
+        if problems is None:
+            raise
+        problems.append(str(error))
+        return iter(())
+    return None if markup is None else _marked(path, markup, named)
+
+
+def _folder(root: Path, named: bool, problems: list[str] | None, need_text: bool) -> Iterator[Line]:
     marked = False
     for path in [*_visible(root, "*.[xX][mM][lL]"), *_visible(root, "page/*.xml")] or _visible(root, "alto/*.xml"):
-        try:
-            if markup := read_markup(path):
-                marked = True
-                yield from _marked(path, markup, named)
-        except InputError as error:
-            if problems is None:
-                raise
+        if (lines := _xml(path, named, problems)) is not None:
             marked = True
-            problems.append(str(error))
+            yield from lines
     if marked:
         return
     lists = [p for p in _visible(root, "*.json") if not _is_ours(p)]
@@ -116,7 +124,7 @@ def _folder(root: Path, named: bool, problems: list[str] | None) -> Iterator[Lin
         yield from _listed(root, read_competition(lists[0]), True)
     elif texts := _visible(root, "txt/*.txt"):
         yield from _listed(root, {listed_name(p.stem): parse(read_text(p), True) for p in texts}, True)
-    elif lists and problems is None:
+    elif lists and need_text:
         raise InputError(f"{root} holds {len(lists)} JSON files: name the one with the transcriptions.")
     else:
         yield from _listed(root, {}, True)

@@ -80,7 +80,7 @@ class Material:
 
     def _lines(self, path: PathLike, named: bool, labelled: bool, reporter: Reporter) -> list[Sample]:
         found, before = [], len(self.skipped)
-        for line in reporter.track(read_lines(path, named, self.skipped), f"Reading {Path(path).name}"):
+        for line in reporter.track(read_lines(path, named, self.skipped, labelled), f"Reading {Path(path).name}"):
             try:
                 ink = to_ink(line.crop().grey, line.id)
                 if labelled and not line.symbols:

@@ -119,7 +119,7 @@ class Transcriber:
     ) -> Iterator[tuple[Line, str, Crop]]:
         for number, source in enumerate(sources):
             in_memory = not isinstance(source, str | os.PathLike)
-            listed = [Line(f"image {number}", None)] if in_memory else read_lines(source, problems=problems)  # type: ignore
+            listed = [Line(f"image {number}", None)] if in_memory else read_lines(source, False, problems, False)  # type: ignore
             for line in listed:
                 try:
                     if (image := source if in_memory else line.image) is None or line.markup:

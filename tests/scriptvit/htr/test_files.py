@@ -41,6 +41,8 @@ def test_millimetres_and_polygons(tmp_path):
     sound, point, outside, over_the_edge, triangle = read_lines(tmp_path)
     assert sound.crop().grey.shape == (30, 180) and over_the_edge.crop().grey.shape == (25, 175)
     assert triangle.crop().grey[190, 0] == 190 != triangle.crop().grey[190, 190]
+    (tmp_path / "b.xml").write_bytes(content[:200])
+    assert len(list(read_lines(tmp_path, problems=(problems := [])))) == 5 and "b.xml is not XML" in problems[0]
     for line in point, outside:
         with pytest.raises(InputError, match=r"Line line_\d of .*a\.xml has a bad polygon"):
             line.crop()
@@ -57,6 +59,9 @@ def test_faults_are_named_and_stop_nothing(cipher, tmp_path):
     assert len(material.sources[0]) == 9 and len(material.skipped) == 4
     for cause in "03.png is broken", "has no image", "02 has no transcription", "01 is too narrow":
         assert cause in " ".join(material.skipped)
+    shutil.copy(root / "truth.json", root / "other.json")
+    with pytest.raises(InputError, match="2 JSON files"):
+        Material.read([root], [], [], False, 0, Reporter(True))
 
 
 def test_the_score_agrees_with_torchmetrics():

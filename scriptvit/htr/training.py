@@ -70,8 +70,9 @@ def train(
     with join_team(device) as team, Reporter(quiet or not team.leads) as reporter:
         material = Material.read(data, val, unlabelled, plan.named_symbols, plan.seed, reporter)
         config, known = material.fit(plan.architecture), start.alphabet.symbols if start else ()
-        named = plan.named_symbols or needs_names(material.symbols()) or any(map(_is_chart, material.sources))
-        alphabet = Alphabet((*known, *sorted(material.symbols() - set(known))), named or needs_names(known))
+        symbols = material.symbols()
+        named = plan.named_symbols or needs_names(symbols) or any(isinstance(s, Chart) for s in material.sources)
+        alphabet = Alphabet((*known, *sorted(symbols - set(known))), named or needs_names(known))
         folder.check(settings := settings | {"data": material.fingerprint()})
         sizes = [
             f"{len(s.examples)} symbols" if isinstance(s, Chart) else f"{len(s):,} lines" for s in material.sources
@@ -114,10 +115,6 @@ def train(
         if material.validation:
             reporter.say(f"Its CER on the validation lines is {float(readers.lowest):.1%}.")
     return folder.path / "model.pt"
-
-
-def _is_chart(source: object) -> bool:
-    return isinstance(source, Chart)
 
 
 def _examples(reader: Reader, material: Material) -> dict[str, np.ndarray]:

@@ -4,8 +4,6 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-import cv2
-import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from scriptvit.errors import InputError
@@ -39,11 +37,6 @@ def crop_sheet(choice: Choice) -> Image.Image:
     return sheet
 
 
-def as_png(pixels: np.ndarray) -> bytes:
-    """uint8 grey pixels and nothing else."""
-    return cv2.imencode(".png", pixels)[1].tobytes()
-
-
 def save_labelled(words: Sequence[Word], texts: Sequence[str], folder: PathLike) -> int:
     """Save the words that have a text in a new folder, as `scriptvit adapt --data` reads it. -> how many."""
     labelled = {
@@ -53,7 +46,7 @@ def save_labelled(words: Sequence[Word], texts: Sequence[str], folder: PathLike)
         raise InputError("No crop has a text: type what some of them say.")
     with new_folder(Path(folder).expanduser()) as draft:
         for name, (word, _) in labelled.items():
-            (draft / name).write_bytes(as_png(word.source))
+            Image.fromarray(word.source).save(draft / name)
         listed = {name: text for name, (_, text) in labelled.items()}
         (draft / TRANSCRIPTIONS).write_text(json.dumps(listed, indent=1, ensure_ascii=False), "utf-8")
     return len(labelled)

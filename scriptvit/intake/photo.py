@@ -57,7 +57,8 @@ def _words(source: ImageSource, name: str, path: str, height: int, kind: str) ->
     cuts = find_cuts(page.flat, page.lines) if page else []
     cuts = cuts if is_writing([cut.clean for cut in cuts]) else []
     if word and not (page and cuts and page.flat.on_desk and not strip):
-        large = [cut for cut in cuts if cut.clean.size > 0.05 * max(other.clean.size for other in cuts)]
+        largest = max((cut.clean.size for cut in cuts), default=0)
+        large = [cut for cut in cuts if cut.clean.size > 0.05 * largest]
         alone = single and (len(large) < 3 or (page is not None and len(page.lines) == 1))
         alone = alone and (strip or bool(cuts) or is_close_up(word, image))
         if (alone and is_writing([word.source], 2)) or (strip and len(large) < 2 and haze(word.source) < 8):

@@ -19,10 +19,11 @@ def line(cipher):
 def test_the_top_stroke_lies_in_its_symbol(reader, line, method):
     grey, symbols, boxes = line
     result = ssaa.LineExplainer.load(reader).explain(grey, method=method)
-    for position in 1, 5:
-        top = result[position].strokes.iloc[0]
-        assert result[position].symbol.name == symbols[position]
-        assert boxes[position, 1] <= (top.left + top.right) / 2 <= boxes[position, 3]
+    assert tuple(symbol.name for symbol in result.symbols) == symbols
+    tops = result.strokes.groupby("position").first().reindex(range(len(symbols)))
+    # The reader's weights differ between processors, and a good one still misses about one symbol in twenty.
+    # A map that ignored the symbol would find one of the eight, and one that lagged by a symbol none.
+    assert ((tops.left + tops.right) / 2).between(boxes[:, 1], boxes[:, 3]).sum() >= 5
 
 
 def test_the_evidence_is_the_drop_in_probability(reader, line):

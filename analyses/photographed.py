@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from scriptvit.intake import Word
+from scriptvit.intake.paper import corners_of
 
 SHEET, PHOTO = (2100, 1500), (2400, 1800)
 
@@ -30,7 +31,7 @@ def photograph(
             paper[row : row + 2] = 165, 180, 210
         paper[:, 70:72] = 215, 150, 150
     paper *= sheet[..., None] / np.float32(255)
-    corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32) * np.array(SHEET[::-1], np.float32)
+    corners = corners_of(SHEET[::-1]).astype("f4")
     turn = cv2.getRotationMatrix2D((SHEET[1] / 2, SHEET[0] / 2), rng.uniform(-5, 5), 0.95)
     laid = cv2.transform(corners[None], turn)[0] + 150 + rng.uniform(-70, 70, (4, 2))
     warp = cv2.getPerspectiveTransform(corners, laid.astype(np.float32))
@@ -52,7 +53,7 @@ def found_whole(crops: Sequence[Word], labels: np.ndarray) -> np.ndarray:
         corners = crop.outline()[:, ::-1].astype(np.float32)
         top, left, bottom, right = crop.box
         inked = cv2.dilate((crop.source < 250).view(np.uint8), np.ones((5, 5), np.uint8))
-        own = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32) * np.array(inked.shape[::-1], np.float32)
+        own = corners_of(inked.shape[::-1]).astype("f4")
         under = labels[top:bottom, left:right]
         warp = cv2.getPerspectiveTransform(own, corners - np.array([left, top], np.float32))
         covered = cv2.warpPerspective(inked, warp, under.shape[::-1], flags=cv2.INTER_NEAREST) > 0

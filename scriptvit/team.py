@@ -3,7 +3,7 @@
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -34,6 +34,17 @@ class Team:
         shared = torch.tensor(values, dtype=torch.float64)
         dist.all_reduce(shared, dist.ReduceOp.MAX, self._host_group)
         return shared.tolist()
+
+    def lead(self, action: Callable[[], None]) -> None:
+        """The first process acts once every process has come this far, and none goes on before it is done."""
+        self.most(0)
+        if self.leads:
+            action()
+        self.most(0)
+
+    def share(self, parts: int, done: Callable[[int], bool]) -> list[int]:
+        """This process's parts that are not yet done."""
+        return [part for part in range(self.rank, parts, self.size) if not done(part)]
 
     @contextmanager
     def catching_signals(self) -> Iterator[None]:

@@ -12,7 +12,7 @@ from scriptvit.data.rows import writer_folders
 from scriptvit.errors import InputError
 from scriptvit.htr.ink import HEIGHT
 from scriptvit.intake.decode import decode
-from scriptvit.intake.paper import find_ink
+from scriptvit.intake.paper import corners_of, find_ink
 from scriptvit.intake.sources import image_files
 from scriptvit.intake.word import rescale
 from scriptvit.layout.hand import varied
@@ -106,7 +106,7 @@ class Chart:
             bolder = cv2.GaussianBlur(ink, (0, 0), 1.2) * np.float32(3) - rng.uniform(60, 380)
             ink = bolder.clip(0, 255).astype(np.uint8) if bolder.max() > 200 else ink
         matrix = np.exp(size) * np.array([[np.exp(wide), shear - turn], [turn, 1]])
-        corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * ink.shape[::-1] @ matrix.T
+        corners = corners_of(ink.shape[::-1]) @ matrix.T
         ink = cv2.warpAffine(ink, np.c_[matrix, -corners.min(0)], (np.ptp(corners, axis=0) + 1).astype(int).tolist())
         left, top, width, height = cv2.boundingRect(ink)
         if not width:

@@ -16,7 +16,7 @@ from scriptvit.htr.model import Reader, as_batch
 from scriptvit.htr.muon import Muon
 from scriptvit.metrics.reading import error_rate
 from scriptvit.train.loop import Losses, Phase
-from scriptvit.train.phases import adam
+from scriptvit.train.phases import adam, follow
 
 COLUMNS = 3000  # of ink in a batch
 LOOK_EVERY, SHORTCUT, AVERAGE = 150, 0.2, 0.99
@@ -111,9 +111,7 @@ class Learning(Phase):
         return losses
 
     def after_step(self, step: int) -> None:
-        average, own = (net.state_dict().values() for net in (self.readers().average, self.reader))
-        pairs = [(a, b) for a, b in zip(average, own) if a.is_floating_point()]
-        torch._foreach_lerp_(*map(list, zip(*pairs)), 1 - min(AVERAGE, step / (step + 10)))  # type: ignore
+        follow(self.readers().average, self.reader, AVERAGE, step)
         if (step + 1) % LOOK_EVERY == 0:
             self.look()
 

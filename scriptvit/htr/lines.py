@@ -17,6 +17,7 @@ from scriptvit.files import PathLike, read_text
 from scriptvit.htr.markup import Markup, read_markup
 from scriptvit.htr.symbols import parse
 from scriptvit.intake.decode import ImageSource, decode
+from scriptvit.intake.paper import corners_of
 from scriptvit.intake.sources import image_files
 from scriptvit.intake.transcriptions import TRANSCRIPTIONS, listed_name
 
@@ -37,7 +38,7 @@ class Crop:
         if image is None:
             raise InputError(f"{name} has no image.")
         size = (grey := decode(image, name)).shape[::-1]
-        return cls(grey, np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * size, size, np.asarray)
+        return cls(grey, corners_of(size), size, np.asarray)
 
 
 @dataclass(frozen=True, eq=False)

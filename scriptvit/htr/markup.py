@@ -12,6 +12,7 @@ from lxml import etree
 from lxml.builder import ElementMaker
 
 from scriptvit.errors import InputError
+from scriptvit.intake.paper import corners_of
 
 ALTO = "http://www.loc.gov/standards/alto/ns-v4#"
 PAGE = "http://schema.primaresearch.org/PAGE/gts/pagecontent/2019-07-15"
@@ -111,7 +112,7 @@ def filled_in(path: Path, read: dict[int, Region]) -> bytes:
 def new_markup(kind: str, image: str, size: Sequence[int], regions: Sequence[Region]) -> bytes:
     """A file for an image of `size` (cols, rows), with one block that holds these lines."""
     make = ElementMaker(namespace=(space := ALTO if kind == "alto" else PAGE), nsmap={None: space})
-    whole, (width, height) = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * size, map(str, size)
+    whole, (width, height) = corners_of(size), map(str, size)
 
     def points(polygon: np.ndarray, between: str) -> str:
         return " ".join(f"{col}{between}{row}" for col, row in polygon.round().clip(0).astype(int))

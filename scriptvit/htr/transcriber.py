@@ -139,14 +139,14 @@ class Transcriber:
                 yield replace(line, id=f"{page}_{number:03}"), page, crop
 
     def _read(self, crops: list[tuple[Line, str, Crop]], problems: list[str]) -> list[ReadLine]:
-        usable, inks = [], []
+        usable, inks, stretches = [], [], {reader.config.stretch for reader in self.readers}
         for line, page, crop in crops:
             try:
-                inks.append([to_ink(crop.grey, line.id, reader.config.stretch) for reader in self.readers])
+                inks.append({stretch: to_ink(crop.grey, line.id, stretch) for stretch in stretches})
                 usable.append((line, page, crop))
             except InputError as error:
                 problems.append(str(error))
-        decoded = [decode(reader, [own[n] for own in inks]) for n, reader in enumerate(self.readers)]
+        decoded = [decode(reader, [own[reader.config.stretch] for own in inks]) for reader in self.readers]
         named, lines = any(reader.alphabet.named for reader in self.readers), []
         for (line, page, crop), *read in zip(usable, *decoded):
             symbols = vote([symbols_of(reader, d, crop) for reader, d in zip(self.readers, read)])

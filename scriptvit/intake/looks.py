@@ -44,3 +44,10 @@ def is_writing(words: list[np.ndarray], haziest: float = 1.3) -> bool:
         word for word in words if len(word) >= 8 and haze(word) < haziest and 0.6 < _strokes(word) < MOST_STROKES
     )
     return sum(word.size for word in wordlike) > sum(word.size for word in words) / 2
+
+
+def is_spots(pieces: list[np.ndarray]) -> bool:
+    """Many pieces, nearly all about as wide as high and well filled, are things such as coins or stars."""
+    if len(pieces) < 10 or np.mean([piece.shape[1] > 1.5 * len(piece) for piece in pieces]) > 0.25:
+        return False
+    return bool(np.median([np.mean(255 - piece > (255 - piece.min()) / 4) for piece in pieces]) > 0.33)

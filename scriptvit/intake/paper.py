@@ -2,10 +2,16 @@
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 Box = tuple[int, int, int, int]  # top, left, bottom, right; the last two exclusive
 FAINTEST = 14  # of 255: less contrast than this is not writing
 LEVELS = np.arange(256, dtype=np.float32)
+
+
+def corners_of(size: ArrayLike) -> np.ndarray:
+    """The corners (4, 2) of a rectangle at the origin. For (cols, rows) they run clockwise from the top left."""
+    return np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * size
 
 
 def find_ink(grey: np.ndarray) -> tuple[np.ndarray, Box] | None:

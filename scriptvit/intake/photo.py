@@ -5,11 +5,12 @@ from dataclasses import replace
 from itertools import islice
 
 import numpy as np
+from PIL import Image
 
 from scriptvit.errors import InputError
 from scriptvit.intake.decode import ImageSource, upright
-from scriptvit.intake.looks import haze, is_close_up, is_writing, one_line
-from scriptvit.intake.page.reading import read_page
+from scriptvit.intake.looks import haze, is_close_up, is_spots, is_writing, one_line
+from scriptvit.intake.page.reading import Page, read_page
 from scriptvit.intake.page.words import Cut, find_cuts
 from scriptvit.intake.pdf import pages_of
 from scriptvit.intake.word import HEIGHT, Photo, Word, read_word, to_height
@@ -48,21 +49,13 @@ def _words(source: ImageSource, name: str, path: str, height: int, kind: str) ->
     if kind == "word":
         return [replace(read_word(source, path, height), name=name)]
     image, zoom = upright(source, path, ENOUGH)
-    word = None
-    with suppress(InputError):
-        word = replace(read_word(image, path, height), name=name) if kind == "auto" else None
-    single = word is not None and one_line(word) and word.pixels.shape[1] <= LONGEST_WORD * height
-    strip = image.height < 200 or (image.width > 2 * image.height and image.height < 800)  # cropped by someone
-    page = None if single and strip else read_page(image, zoom, kind == "line")
+    word = _whole(image, name, height) if kind == "auto" else None
+    page = None if word and _is_strip(image) and _is_short(word) else read_page(image, zoom, kind == "line")
     cuts = find_cuts(page.flat, page.lines) if page else []
-    cuts = cuts if is_writing([cut.clean for cut in cuts]) else []
-    if word and not (page and cuts and page.flat.on_desk and not strip):
-        largest = max((cut.clean.size for cut in cuts), default=0)
-        large = [cut for cut in cuts if cut.clean.size > 0.05 * largest]
-        alone = single and (len(large) < 3 or (page is not None and len(page.lines) == 1))
-        alone = alone and (strip or bool(cuts) or is_close_up(word, image))
-        if (alone and is_writing([word.source], 2)) or (strip and len(large) < 2 and haze(word.source) < 8):
-            return [word] if zoom == 1 else _words(source, name, path, height, "word")
+    if not is_writing(pieces := [cut.clean for cut in cuts]) or is_spots(pieces):
+        cuts = []
+    if word and _is_one_word(word, image, page, cuts):
+        return [word] if zoom == 1 else _words(source, name, path, height, "word")
     if page is None or not cuts:
         raise InputError(f"{path} is blank or shows no handwriting: give a sharp picture of dark writing on paper.")
     gaps = [cut.space for cut in cuts if not np.isnan(cut.space)]
@@ -71,6 +64,35 @@ def _words(source: ImageSource, name: str, path: str, height: int, kind: str) ->
         Word(name, to_height(cut.clean, height), cut.clean, warp=page.to_image(cut.back), photo=photo, sure=cut.sure)
         for cut in cuts
     ]
+
+
+def _whole(image: Image.Image, name: str, height: int) -> Word | None:
+    """All of the image's ink as one word, if it can be that."""
+    with suppress(InputError):
+        return read_word(image, name, height)
+    return None
+
+
+def _is_strip(image: Image.Image) -> bool:
+    """Whether someone has cropped it to a word or a line."""
+    return image.height < 200 or (image.width > 2 * image.height and image.height < 800)
+
+
+def _is_short(word: Word) -> bool:
+    return one_line(word) and word.pixels.shape[1] <= LONGEST_WORD * len(word.pixels)
+
+
+def _is_one_word(word: Word, image: Image.Image, page: Page | None, cuts: list[Cut]) -> bool:
+    """Decide between the image as one `word`, and the `cuts` that it gives as a `page`."""
+    largest = max((cut.clean.size for cut in cuts), default=0)
+    pieces = sum(cut.clean.size > 0.05 * largest for cut in cuts)
+    hangs_together = pieces < 3 or (page is not None and len(page.lines) == 1)
+    wordlike = _is_short(word) and hangs_together and is_writing([word.source], 2)
+    if _is_strip(image):
+        return wordlike or (pieces < 2 and haze(word.source) < 8)
+    if page and cuts:
+        return wordlike and not page.flat.on_desk
+    return wordlike and is_close_up(word, image)
 
 
 def _x_height(cuts: list[Cut]) -> float:

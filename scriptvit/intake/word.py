@@ -10,7 +10,7 @@ import numpy as np
 from scriptvit.alphabet import to_symbols
 from scriptvit.errors import InputError
 from scriptvit.intake.decode import ImageSource, decode
-from scriptvit.intake.paper import Box, find_ink
+from scriptvit.intake.paper import Box, corners_of, find_ink
 
 HEIGHT = 32
 CANVAS_WIDTH = 224
@@ -52,7 +52,7 @@ class Word:
 
     def outline(self, top: int = 0, left: int = 0, shape: tuple[int, ...] | None = None) -> np.ndarray:
         """The corners (4, 2) in the user's image of a part of `source`; by default, of all of it."""
-        return self.place((top, left) + np.array([(0, 0), (0, 1), (1, 1), (1, 0)]) * (shape or self.source.shape))
+        return self.place((top, left) + corners_of((shape or self.source.shape)[::-1])[:, ::-1])
 
     def box_of(self, top: int, left: int, shape: tuple[int, ...]) -> Box:
         if self.warp is None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from scriptvit.errors import InputError
-from scriptvit.files import atomic, not_ours, remove_drafts, write_bytes
+from scriptvit.files import atomic, not_ours, read_text, remove_drafts, write_bytes
 from scriptvit.intake.transcriptions import TRANSCRIPTIONS
 from scriptvit.results import ResultFormat, changed_settings
 
@@ -56,6 +56,15 @@ class SyntheticFolder:
     def part(self, number: int) -> Path:
         return self.path / PARTS / f"{number:07}"
 
+    def note(self, writer: int, usable: bool, problems: list[str]) -> None:
+        """Keep how a writer's images read, for whichever process finishes the folder."""
+        write_bytes(self.path / PARTS / f"{writer}.note", json.dumps([usable, problems]).encode())
+
+    def notes(self, writers: int) -> tuple[int, list[str]]:
+        """-> how many writers are usable, and what could not be read."""
+        noted = [json.loads(read_text(self.path / PARTS / f"{writer}.note")) for writer in range(writers)]
+        return sum(usable for usable, _ in noted), [problem for _, problems in noted for problem in problems]
+
     def write(self, number: int, samples: Sequence[Sample]) -> None:
         """The part's own file comes last, so a part that was cut short is written again."""
         if self.layout == "parquet":
@@ -92,7 +101,7 @@ class SyntheticFolder:
         FORMAT.write(
             self.path / RECORD, {"settings": self.settings, **about}, dict.fromkeys(LAYOUTS[self.layout], joined)
         )
-        for path in done:
+        for path in *done, *(self.path / PARTS).glob("*.note"):
             path.unlink()
         if not any((self.path / PARTS).iterdir()):
             (self.path / PARTS).rmdir()

@@ -16,10 +16,12 @@ from scriptvit.checkpoint import Checkpoint
 from scriptvit.data.writers import Writers
 from scriptvit.errors import InputError
 from scriptvit.files import PathLike, generated_png
+from scriptvit.intake import Choice, Word
 from scriptvit.layout.hand import Hand, varied
 from scriptvit.layout.line import line_image, set_lines
 from scriptvit.layout.page import X_HEIGHT
-from scriptvit.model.running import write_words
+from scriptvit.model.generator import Generator
+from scriptvit.model.running import encode_words, write_words
 from scriptvit.progress import Reporter
 from scriptvit.results import digest
 from scriptvit.synthetic.folder import Sample, SyntheticFolder, folder_names
@@ -57,14 +59,19 @@ def synthesize(
         if folder.finished:
             return reporter.say(f"{out} is complete already.")
         generator = stored.generator(team.device)
-        style_of = lru_cache(8)(lambda writer: writers.choice(writers.names[writer], generator))
+
+        @lru_cache(8)
+        def style_of(writer: int) -> Choice | None:
+            style, problems = writers.choice(writers.names[writer], generator)
+            folder.note(writer, style is not None, problems)
+            return style
 
         def write(number: int) -> None:
             writer, start = parts[number]
-            if (style := style_of(writer)[0]) is None:
+            if (style := style_of(writer)) is None:
                 return
             some, rng = lines[start : start + TEXTS_A_PART], np.random.default_rng([seed, writer, start])
-            images = _draw(Hand(generator, style.words, X_HEIGHT), some, rng, as_lines)
+            images = (_draw_lines if as_lines else _draw_words)(generator, style.words, some, rng)
             samples = [
                 Sample(
                     f"{names[writer]}/{n:06}.png",
@@ -76,28 +83,31 @@ def synthesize(
             ]
             folder.write(number, samples)
 
-        team.most(0)  # every process has read the folder before the first writes to it
-        if team.leads:
-            folder.begin()
-        team.most(0)
-        _in_threads(
-            write, [n for n in range(team.rank, len(parts), team.size) if not folder.part(n).exists()], reporter
-        )
+        team.lead(folder.begin)
+        _in_threads(write, team.share(len(parts), lambda number: folder.part(number).exists()), reporter)
         team.most(0)
         if team.leads:
-            left_out = [w for w, start in parts if not start and not folder.part(w * len(parts) // len(names)).exists()]
-            problems += [*writers.problems, *(problem for w in left_out for problem in style_of(w)[1])]
-            if len(left_out) == len(names):
-                raise InputError(f"No writer of {styles} can be read. {problems[-2]}")
-            images = len(lines) * (len(names) - len(left_out))
+            usable, unread = folder.notes(len(names))
+            problems += [*writers.problems, *unread]
+            if not usable:
+                raise InputError(f"No writer of {styles} can be read. {unread[0]}")
+            images = len(lines) * usable
             folder.finish(len(parts), {"images": images, "terms": stored.terms, "problems": problems})
             reporter.skipped(problems, folder.path / "synthesis.json")
             reporter.say(f"Wrote {images:,} images to {out}.")
 
 
-def _draw(hand: Hand, lines: Sequence[list[Symbols]], rng: np.random.Generator, as_lines: bool) -> list[np.ndarray]:
-    if not as_lines:
-        return [255 - varied(255 - w, rng, 1) for w in write_words(hand.model, hand.style, [line[0] for line in lines])]
+def _draw_words(
+    model: Generator, style: Sequence[Word], lines: Sequence[list[Symbols]], rng: np.random.Generator
+) -> list[np.ndarray]:
+    words = write_words(model, encode_words(model, [word.pixels for word in style]), [line[0] for line in lines])
+    return [255 - varied(255 - word, rng, 1) for word in words]
+
+
+def _draw_lines(
+    model: Generator, style: Sequence[Word], lines: Sequence[list[Symbols]], rng: np.random.Generator
+) -> list[np.ndarray]:
+    hand = Hand(model, style, X_HEIGHT)
     hand.write([word for line in lines for word in line])  # all at once, so that batches are full
     return [line_image(next(set_lines(hand, line, rng, 1)), 4) for line in lines]
 

@@ -68,10 +68,8 @@ class RunFolder:
     def run(self, loop: Loop, settings: dict[str, Any], skipped: Sequence[str], reporter: Reporter) -> None:
         """Record the run and take it to its end. A signal saves it and raises KeyboardInterrupt."""
         team = loop.team
-        team.most(0)  # every process has read the folder before the first writes to it
         with team.catching_signals():
-            if team.leads:
-                self._begin(settings, skipped)
+            team.lead(lambda: self._begin(settings, skipped))
             loop.save(False)
             finished = loop.run()
         if not finished:

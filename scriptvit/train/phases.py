@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from scriptvit.model.style import StyleEncoder, as_bias
 from scriptvit.train import losses
@@ -19,6 +19,15 @@ ALIGNED_AT_ONCE = 128
 
 def adam(parameters: Iterable[Tensor], rate: float, betas: tuple, decay: float = 0) -> torch.optim.Optimizer:
     return torch.optim.AdamW(list(parameters), rate, (float(betas[0]), float(betas[1])), weight_decay=decay, fused=True)
+
+
+@torch.no_grad()
+def follow(average: nn.Module, learner: nn.Module, decay: float, step: int) -> None:
+    """Move a running average towards the learner; quickly at first, so that a short run is not all starting point."""
+    ours, theirs = (
+        [w for w in (*net.parameters(), *net.buffers()) if w.is_floating_point()] for net in (average, learner)
+    )
+    torch._foreach_lerp_(ours, theirs, 1 - min(decay, step / (step + 10)))
 
 
 def remember(encoder: StyleEncoder, shown: References, words: int) -> tuple[Tensor, Tensor]:
@@ -48,10 +57,7 @@ class GeneratorPhase(Phase):
         self.batches, self.recipe, self.networks = batches, batches.recipe, lambda: networks
 
     def follow(self, step: int) -> None:
-        """Move the average towards the generator; quickly at first, so that a short run is not all starting point."""
-        average, generator = (list(net.parameters()) for net in (self.networks().average, self.networks().generator))
-        with torch.no_grad():
-            torch._foreach_lerp_(average, generator, 1 - min(self.recipe.ema, step / (step + 10)))  # type: ignore
+        follow(self.networks().average, self.networks().generator, self.recipe.ema, step)
 
     def align(self, go_on: Callable[[], bool]) -> None:
         """Find every word's symbols with the recogniser as it now is."""

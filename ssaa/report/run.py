@@ -46,16 +46,13 @@ def run_report(
     asked = asdict(settings) | {"evidence": min(evidence, total), "references": references, "seed": seed}
     asked |= {"model": explainer.about.get("sha256", explainer.about), "styles": writers.fingerprint()}
     folder = ReportFolder(out, asked | {"texts": hashlib.sha256(repr(words).encode()).hexdigest()})
-    team.most(0)  # every process has read the folder before the first writes to it
-    if team.leads:
-        folder.begin()
-    team.most(0)
+    team.lead(folder.begin)
     sample = np.random.default_rng(seed).permutation(total)
     tested, pictured = set(sample[:evidence].tolist()), set(sample[: max(evidence, PICTURED)].tolist())
     pieces = [(writer, start) for writer in range(len(writers.names)) for start in range(0, len(words), WORDS_A_PART)]
     style_of = lru_cache(1)(lambda name: writers.style(name, explainer, references))
     with Reporter(quiet or not team.leads) as reporter:
-        mine = [n for n in range(team.rank, len(pieces), team.size) if not folder.part(n).path.exists()]
+        mine = team.share(len(pieces), lambda number: folder.part(number).path.exists())
         for finished, number in enumerate(mine):
             (writer, start), name = pieces[number], writers.names[pieces[number][0]]
             (style, problems), first = style_of(name), writer * len(words) + start

@@ -63,6 +63,8 @@ def test_crops_are_chosen_by_number(photo, command, refused):
         data.camera,
         data.chelsea,
         data.moon,
+        data.coins,
+        data.hubble_deep_field,
         lambda: np.zeros((1, 1)),
         lambda: np.full((900, 700), 200, np.uint8),
     ],

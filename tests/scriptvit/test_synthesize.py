@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -71,3 +72,14 @@ def test_a_folder_in_use_is_refused_and_names_are_safe(writers, tmp_path):
     with pytest.raises(InputError, match=r"mine\.txt"):
         synthesize(writers, TEXTS, tmp_path)
     assert folder_names(["../a", "A", "ü"]) == ["a-0", "A-1", "ü-2"]
+
+
+def test_every_broken_image_is_named(style, tmp_path):
+    shutil.copytree(style, tmp_path / "in/good")
+    (tmp_path / "in/bad").mkdir()
+    for name in "good/torn.png", "bad/only.png":
+        (tmp_path / "in" / name).write_bytes(b"no image")
+    synthesize(tmp_path / "in", ["one"], tmp_path / "out", device="cpu")
+    record = json.loads((tmp_path / "out/synthesis.json").read_text())
+    assert record["images"] == 1 and not (tmp_path / "out/.parts").exists()
+    assert all(name in " ".join(record["problems"]) for name in ("torn.png", "only.png", "bad is left out"))

@@ -7,7 +7,7 @@ import numpy as np
 
 from scriptvit.intake.page.ruling import without_ruling
 from scriptvit.intake.page.sheet import find_sheet, flattening
-from scriptvit.intake.paper import is_light_on_dark, lift_ink
+from scriptvit.intake.paper import corners_of, is_light_on_dark, lift_ink
 
 THICKEST = 0.015  # of the longer side: what is thicker is shade and not a stroke
 TURNS = np.radians(np.arange(-30, 30.1, 0.5))
@@ -51,7 +51,7 @@ def flatten(photo: np.ndarray) -> Flat | None:
         photo, grey = 255 - photo, 255 - grey
     outline = find_sheet(photo)
     inside = np.full(grey.shape, outline is None, np.uint8)
-    whole = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], "f4") * np.array(grey.shape[::-1], "f4")
+    whole = corners_of(grey.shape[::-1]).astype("f4")
     if outline is not None:
         cv2.fillConvexPoly(inside, outline.round().astype(np.int32), 1)
     reach = max(15, int(THICKEST * max(grey.shape)), len(grey) // 4 * (grey.shape[1] > 3 * len(grey))) | 1

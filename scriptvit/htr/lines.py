@@ -7,38 +7,17 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-import cv2
-import numpy as np
-
 from scriptvit.alphabet import Symbols
 from scriptvit.data.rows import read_rows, writer_folders
 from scriptvit.errors import InputError
 from scriptvit.files import PathLike, read_text
+from scriptvit.htr.crop import Crop, cut_polygon
 from scriptvit.htr.markup import Markup, read_markup
 from scriptvit.htr.symbols import parse
-from scriptvit.intake.decode import ImageSource, decode
-from scriptvit.intake.paper import corners_of
 from scriptvit.intake.sources import image_files
 from scriptvit.intake.transcriptions import TRANSCRIPTIONS, listed_name
 
 TRUTH, DETAILS = ".gt.txt", ".details.json"
-
-
-@dataclass(frozen=True, eq=False)
-class Crop:
-    """A line's pixels, and where they lie in the user's image."""
-
-    grey: np.ndarray  # uint8 (row, col)
-    polygon: np.ndarray  # (corner, 2) as (col, row)
-    size: tuple[int, ...]  # (cols, rows) of that image
-    place: Callable[[np.ndarray], np.ndarray]  # (point, 2) as (col, row) in `grey` -> the same in that image
-
-    @classmethod
-    def whole(cls, image: ImageSource | None, name: str) -> "Crop":
-        if image is None:
-            raise InputError(f"{name} has no image.")
-        size = (grey := decode(image, name)).shape[::-1]
-        return cls(grey, corners_of(size), size, np.asarray)
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,29 +151,8 @@ def _marked(path: Path, markup: Markup, named: bool) -> Iterator[Line]:
     )
     page = cache(lambda: Crop.whole(image, str(image or f"{path} ({wanted} is not beside it)")).grey)
     for number, region in enumerate(markup.regions):
-        crop = partial(_cut, page, markup, region.polygon, f"Line {region.id} of {path}")
+        crop = partial(cut_polygon, page, markup, region.polygon, f"Line {region.id} of {path}")
         yield Line(f"{path.stem}_{region.id}", crop, parse(region.text, named), image, path, number)
-
-
-def _cut(page: Callable[[], np.ndarray], markup: Markup, polygon: np.ndarray, name: str) -> Crop:
-    """The page's stated size turns any unit into pixels, and fits a copy of the image at another size."""
-    size = (grey := page()).shape[::-1]
-    if not all(markup.size) and not markup.in_pixels:
-        raise InputError(f"{name} is not measured in pixels, and its page has no size.")
-    if len(polygon) < 3 or not np.isfinite(polygon).all():
-        raise InputError(f"{name} has a bad polygon: it needs three points or more.")
-    polygon = (
-        (polygon * (np.divide(size, markup.size) if all(markup.size) else 1)).clip(0, size).round().astype(np.int32)
-    )
-    (left, top), (right, bottom) = polygon.min(0), polygon.max(0)
-    own = (
-        cv2.fillPoly(np.zeros((bottom - top + 1, right - left + 1), np.uint8), [polygon - (left, top)], 1)[:-1, :-1] > 0
-    )
-    if min(own.shape) < 4 or own.mean() < 0.02:
-        raise InputError(f"{name} has a bad polygon: it is flat, or lies off the page.")
-    inside = grey[top:bottom, left:right]
-    masked = np.where(own, inside, np.uint8(np.percentile(inside[own], 70)))
-    return Crop(masked, polygon, size, partial(np.add, (left, top)))
 
 
 def is_chart(source: PathLike) -> bool:

@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 
 from scriptvit.errors import InputError
+from scriptvit.htr.crop import Crop, along
 from scriptvit.htr.ink import HEIGHT, to_ink
-from scriptvit.htr.lines import Crop
 from scriptvit.intake.page.lines import TextLine
 from scriptvit.intake.page.reading import Page, read_page
 from scriptvit.metrics.traits import body_rows
@@ -58,12 +58,10 @@ def _strip(page: Page, line: TextLine, above: float, below: float, size: tuple[i
     grey, inside = (cv2.remap(image, across, rows, cv2.INTER_LINEAR) for image in (page.flat.grey, page.flat.inside))
     grey[inside == 0] = np.percentile(grey, 75)
     place = partial(_to_image, page.to_image(page.flat.back), cols, rows[0])
-    along = np.linspace(0, len(cols), 2 + int(len(cols) / line.size / 4))
-    rim_points = [(col, 0) for col in along] + [(col, len(rows)) for col in along[::-1]]
+    steps = np.linspace(0, len(cols), 2 + int(len(cols) / line.size / 4))
+    rim_points = [(col, 0) for col in steps] + [(col, len(rows)) for col in steps[::-1]]
     return Crop(grey, place(np.array(rim_points)), size, place)
 
 
 def _to_image(back: np.ndarray, cols: np.ndarray, tops: np.ndarray, points: np.ndarray) -> np.ndarray:
-    col = points[:, 0] + cols[0]
-    flat = np.stack([col, points[:, 1] + np.interp(col, cols, tops)], 1).astype(float)
-    return cv2.perspectiveTransform(flat[None], back)[0]
+    return cv2.perspectiveTransform(along(cols, tops, points)[None], back)[0]

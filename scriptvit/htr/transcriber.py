@@ -15,9 +15,10 @@ from scriptvit.devices import choose_device
 from scriptvit.errors import InputError
 from scriptvit.files import PathLike
 from scriptvit.htr.checkpoint import ReaderCheckpoint
+from scriptvit.htr.crop import Crop
 from scriptvit.htr.decoding import Decoded, decode
 from scriptvit.htr.ink import to_ink
-from scriptvit.htr.lines import Crop, Line, read_lines
+from scriptvit.htr.lines import Line, read_lines
 from scriptvit.htr.model import Reader
 from scriptvit.htr.pages import page_lines
 from scriptvit.htr.symbols import spell

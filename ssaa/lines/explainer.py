@@ -11,9 +11,9 @@ from scriptvit.devices import choose_device
 from scriptvit.errors import InputError
 from scriptvit.files import PathLike
 from scriptvit.htr.checkpoint import ReaderCheckpoint
+from scriptvit.htr.crop import Crop
 from scriptvit.htr.decoding import decode
 from scriptvit.htr.ink import to_ink
-from scriptvit.htr.lines import Crop
 from scriptvit.htr.model import MARGIN, as_batch
 from scriptvit.htr.transcriber import is_line, symbols_of
 from scriptvit.intake import Word

@@ -3,7 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 from torchmetrics.functional.text import word_error_rate
 
 from scriptvit import InputError, htr
@@ -31,6 +31,17 @@ def test_one_text_in_every_layout(cipher, tmp_path):
         (line,) = read_lines(tmp_path / layout)
         assert line.symbols == names and line.crop().grey.min() < 100 and not is_chart(tmp_path / layout)
     assert next(read_lines(tmp_path / "pairs", named=True)).symbols == ("ñ", "a")
+
+
+def test_a_sloping_line_is_straightened_and_its_points_map_back(tmp_path):
+    page = Image.new("L", (700, 300), 255)
+    ImageDraw.Draw(page).line((50, 70, 650, 170), 0, 5)
+    page.save(tmp_path / "a.png")
+    polygon = np.array([(50, 50), (650, 150), (650, 190), (50, 90)])
+    (tmp_path / "a.xml").write_bytes(new_markup("page", "a.png", page.size, [Region("", polygon, "a")]))
+    crop = next(read_lines(tmp_path)).crop()
+    assert len(crop.grey) < 45 and (crop.grey[21, 5:-5] < 50).all()
+    assert np.allclose(crop.place(np.array([(0, 21), (300, 21)])), [(50, 70), (350, 120)], atol=2)
 
 
 def test_millimetres_and_polygons(tmp_path):

@@ -33,10 +33,15 @@ class Evidence:
         if np.isnan(self.ratio):
             return "Erasing ink does not change the word: the highlight is not supported."
         line = f"Erasing these strokes changes the word {self.ratio:.2f} times as much as erasing as much random ink"
+        return line + self.ending
+
+    @property
+    def ending(self) -> str:
+        """The end of a sentence about this evidence, which says if and why the highlight is not supported."""
         if self.supported:
-            return f"{line}."
+            return "."
         luck = f", but {self.beaten_by} of {self.draws} random tries did as much" if self.ratio >= CLEAR_RATIO else ""
-        return f"{line}{luck}: the highlight is not supported."
+        return f"{luck}: the highlight is not supported."
 
 
 def erased(ink: Tensor, where: Sequence[np.ndarray]) -> Tensor:

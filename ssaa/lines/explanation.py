@@ -61,9 +61,7 @@ class SymbolExplanation:
         if not (evidence := self.evidence) or not evidence.ink_share:
             return "No stroke stands out, so there is nothing to test."
         line = f"Erasing these strokes lowers its probability by {evidence.change:.2f}, and as much random ink by"
-        return f"{line} {evidence.random_change:.2f}" + (
-            "." if evidence.supported else ": the highlight is not supported."
-        )
+        return f"{line} {evidence.random_change:.2f}{evidence.ending}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,9 +14,10 @@ from torch.nn.parallel import DistributedDataParallel
 from scriptvit.devices import mixed_precision
 from scriptvit.errors import Diverged
 from scriptvit.team import Team
+from scriptvit.train.abandon import Abandoned, abandoned_if
 
 Losses = dict[str, Tensor]
-LOG_STEPS, SAVE_SECONDS = 25, 60
+LOG_STEPS, SAVE_SECONDS, SLOW_SECONDS = 25, 60, 1
 
 
 class Phase(nn.Module):
@@ -93,7 +95,7 @@ class Loop:
         module: nn.Module = phase.train()
         if team.size > 1:
             module = DistributedDataParallel(phase, find_unused_parameters=phase.partial)
-        clock, saved = (began if at.step == 0 else time.monotonic()), at.seconds
+        clock, saved, first = (began if at.step == 0 else time.monotonic()), at.seconds, at.step
         recent: dict[str, list[Tensor]] = {}
         while True:
             signalled, finished, spent = team.most(team.signalled, phase.finished, (now := time.monotonic()) - clock)
@@ -112,16 +114,20 @@ class Loop:
                 saved = at.seconds
             for optimiser, rate in zip(phase.optimisers, rates):
                 optimiser.param_groups[0]["lr"] = rate * phase.pace(at.step, progress)
-            for name, loss in self._step(phase, module).items():
-                recent.setdefault(name, []).append(loss.detach())
+            # With several processes, one that gave up alone would leave the others waiting for its gradients.
+            slow = team.size == 1 and (spent > SLOW_SECONDS or at.step == first)
+            with suppress(Abandoned):
+                for name, loss in self._step(phase, module, slow).items():
+                    recent.setdefault(name, []).append(loss.detach())
 
-    def _step(self, phase: Phase, module: nn.Module) -> Losses:
+    def _step(self, phase: Phase, module: nn.Module, slow: bool) -> Losses:
         # Every step is seeded by its number, so a rerun needs no random state. All processes share `chooser`.
         chooser = np.random.default_rng([self.seed, self.at.steps])
         torch.manual_seed(int(chooser.integers(2**62)) + self.team.rank)
-        with mixed_precision(self.team.device, self.mixed_precision):
-            losses = module(self.at.step, chooser)
-        torch.stack([loss.float() for loss in losses.values()]).sum().backward()
+        with abandoned_if(lambda: self.team.signalled, phase) if slow else nullcontext():
+            with mixed_precision(self.team.device, self.mixed_precision):
+                losses = module(self.at.step, chooser)
+            torch.stack([loss.float() for loss in losses.values()]).sum().backward()
         for optimiser in phase.optimisers:
             if phase.clip:
                 nn.utils.clip_grad_norm_(optimiser.param_groups[0]["params"], phase.clip, foreach=True)

@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import signal
@@ -11,10 +12,10 @@ import torch
 import torch.nn.functional as F
 
 from scriptvit import Checkpoint, InputError
-from scriptvit.train import joint, losses
+from scriptvit.train import joint, loop, losses
 from scriptvit.train.alignment import symbol_shares
 from scriptvit.train.folder import RunFolder
-from scriptvit.train.loop import Diverged, Loop
+from scriptvit.train.loop import Diverged
 from scriptvit.train.recipe import Recipe
 from scriptvit.train.run import train
 from scriptvit.weights import CHECKPOINT
@@ -43,14 +44,16 @@ def test_a_run_stopped_in_every_phase_ends_as_an_unbroken_one(writers, tmp_path,
     assert {"losses.png", "specimen.png", "metrics.jsonl", "model.pt"} <= {
         p.name for p in (tmp_path / "whole").iterdir()
     }
-    step = Loop._step
+    backward, begun = torch.Tensor.backward, itertools.count()
 
-    def interrupted(loop, *arguments):
-        if loop.at.steps in (0, 2, 5):
+    def interrupted(loss):
+        """Three steps are given up after their forward pass, and so are begun twice."""
+        if next(begun) in (1, 4, 8):
             os.kill(os.getpid(), signal.SIGINT)
-        return step(loop, *arguments)
+        backward(loss)
 
-    monkeypatch.setattr(Loop, "_step", interrupted)
+    monkeypatch.setattr(torch.Tensor, "backward", interrupted)
+    monkeypatch.setattr(loop, "SLOW_SECONDS", -1)
     monkeypatch.setattr(RunFolder, "draw_losses", lambda *_: None)
     for steps in (1, 3, 6):
         with pytest.raises(KeyboardInterrupt):

@@ -28,6 +28,7 @@ class Line:
     image: Path | None = None
     markup: Path | None = None
     number: int = 0  # its place in `markup`
+    unreadable: str = ""  # why its text could not be read
 
 
 def read_lines(
@@ -125,7 +126,7 @@ def _pair(stem: Path, image: Path | None, name: str, named: bool) -> Line:
     try:
         symbols = parse(read_text(truth), named) if truth.is_file() else None
     except InputError as error:
-        return Line(name, partial(_fail, str(error)))
+        return Line(name, partial(_fail, str(error)), unreadable=str(error))
     return Line(name, partial(Crop.whole, image, str(image or truth)), symbols, image)
 
 

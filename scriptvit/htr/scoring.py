@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -46,10 +47,14 @@ class Score:
         return tables if common else []
 
 
-def _texts(source: Texts, named: bool) -> Mapping[str, Symbols]:
+def _texts(source: Texts, named: bool, one_page: bool) -> Mapping[str, Symbols]:
+    """Two files of `one_page` call its lines by their IDs alone, whatever the files are called."""
     if isinstance(source, Mapping):
         return source
-    return {line.id: line.symbols for line in read_lines(source, named) if line.symbols is not None}
+    lines, prefix = list(read_lines(source, named)), f"{Path(source).stem}_" * one_page
+    if broken := next((line.unreadable for line in lines if line.unreadable), None):
+        raise InputError(broken)
+    return {line.id.removeprefix(prefix): line.symbols for line in lines if line.symbols is not None}
 
 
 def score(truth: Texts, guess: Texts, named_symbols: bool = False) -> Score:
@@ -58,7 +63,8 @@ def score(truth: Texts, guess: Texts, named_symbols: bool = False) -> Score:
     >>> score({"a": tuple("kitten"), "b": tuple("ab")}, {"a": tuple("sitting")}).cer.value
     0.625
     """
-    true, read = _texts(truth, named_symbols), _texts(guess, named_symbols)
+    one_page = all(not isinstance(side, Mapping) and Path(side).suffix.lower() == ".xml" for side in (truth, guess))
+    true, read = (_texts(side, named_symbols, one_page) for side in (truth, guess))
     if not any(true.values()):
         raise InputError("The truth holds no symbols: give the transcriptions first, and the guess second.")
     if read and true.keys().isdisjoint(read):

@@ -44,6 +44,19 @@ def test_a_sloping_line_is_straightened_and_its_points_map_back(tmp_path):
     assert np.allclose(crop.place(np.array([(0, 21), (300, 21)])), [(50, 70), (350, 120)], atol=2)
 
 
+def test_two_files_of_one_page_are_scored_whatever_their_names(tmp_path):
+    for name, text in ("truth", "abcd"), ("guess", "abed"):
+        (tmp_path / f"{name}.xml").write_bytes(new_markup("alto", "a.png", (256, 256), [Region("", BOX, text)]))
+    assert htr.score(tmp_path / "truth.xml", tmp_path / "guess.xml").cer.value == 0.25
+
+
+def test_a_truth_that_cannot_be_read_is_not_left_out_of_a_score(tmp_path):
+    (tmp_path / "a.gt.txt").write_text("a")
+    (tmp_path / "b.gt.txt").write_bytes("é".encode("latin-1"))
+    with pytest.raises(InputError, match=r"b\.gt\.txt"):
+        htr.score(tmp_path, {"a": ("a",)})
+
+
 def test_millimetres_and_polygons(tmp_path):
     Image.linear_gradient("L").save(tmp_path / "a.png")
     polygons = [BOX * 10, BOX[:1], BOX * 10 + 9000, BOX * 10 - 150, np.array([(0, 0), (2000, 0), (0, 2000)])]

@@ -10,7 +10,7 @@ from ssaa.lines.case import LineCase
 from ssaa.methods.removal import ablate, integrate
 from ssaa.methods.targets import gradient as gradient_of
 
-FADINGS = (0.15, 0.5)  # chosen on lines composed from examples kept aside
+FADINGS = (0.1, 0.25, 0.5)  # chosen on lines composed from examples kept aside
 NEARBY = 16  # frames on each side of a symbol in which `ablation` removes patches
 
 

@@ -129,7 +129,7 @@ def adapt(
         learn, aside = _split(corpus, set(new), seed)
         torch.manual_seed(seed)
         networks = Networks(start.config, alphabet, start.critics["writers"], start.critics["channels"])
-        networks.start_from(start)
+        networks.start_from(start, RECIPE)
         networks.average.load_state_dict(networks.generator.state_dict())
         networks.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         recipe = replace(RECIPE, steps=steps or STEPS)

@@ -49,12 +49,14 @@ class Networks(nn.Module):
         return Checkpoint(self.average.config, self.average.alphabet, halved(self.average), origin, terms, critics)
 
     @torch.no_grad()
-    def start_from(self, start: Checkpoint) -> None:
+    def start_from(self, start: Checkpoint, recipe: Recipe) -> None:
         """Take over every weight of `start`. Its alphabet must be the beginning of ours."""
         alphabet, known = self.generator.alphabet, len(start.alphabet)
         carry_over(self.generator, start.weights)
         for name in CRITICS:
             carry_over(getattr(self, name), start.critics.get(name, {}))
+        if start.origin.get("recipe", {}).get("name_writer", False) != recipe.name_writer:
+            self.discriminator.style.weight.zero_()  # it learned to read another account of the hand
         if "classifier" not in start.critics and "recogniser" in start.critics:  # it already knows strokes
             carry_over(self.classifier, {k: v for k, v in start.critics["recogniser"].items() if "head" not in k})
         old = {name: number for number, name in enumerate(start.critics.get("writers", []))}

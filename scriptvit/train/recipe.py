@@ -18,6 +18,7 @@ class Recipe:
     pretrained: str = ""
     staged: bool = True
     critic_channels: int = 16
+    name_writer: bool = False
     # The budget: the first of these that is not zero.
     steps: int = 0
     minutes: float = 0.0
@@ -37,6 +38,7 @@ class Recipe:
     symbol_rate: float = 8e-3
     critic_rate: float = 2e-3
     encoder_rate: float = 7e-4
+    discriminator_pace: float = 2.0
     betas: tuple[float, ...] = (0.5, 0.99)
     generator_every: int = 1
     ema: float = 0.998

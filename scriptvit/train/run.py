@@ -78,7 +78,7 @@ def train(
         position = folder.resume(networks, reporter) or Position()
         if not position.steps:
             if start:
-                networks.start_from(start)
+                networks.start_from(start, recipe)
             elif recipe.pretrained:
                 load_pretrained_vit(networks.generator, recipe.pretrained)
             networks.average.load_state_dict(networks.generator.state_dict())

@@ -11,7 +11,8 @@ from torch import Tensor
 from scriptvit.model.stretch import stretch
 from scriptvit.model.style import as_bias
 from scriptvit.train import losses
-from scriptvit.train.critics import FRAME
+from scriptvit.train.batches import Words
+from scriptvit.train.critics import DISTORTIONS, FRAME
 from scriptvit.train.loop import Losses
 from scriptvit.train.phases import GeneratorPhase, adam, pooled, probe_losses, remember
 
@@ -35,7 +36,7 @@ class Writing(GeneratorPhase):
         self.optimisers = [
             adam(others, recipe.rate, recipe.betas, 0.01),
             adam([symbols], recipe.symbol_rate, recipe.betas),
-            adam(self.discriminator.parameters(), 2 * recipe.rate, (0, recipe.betas[1])),
+            adam(self.discriminator.parameters(), recipe.discriminator_pace * recipe.rate, (0, recipe.betas[1])),
         ]
         self.clip = 10.0
 
@@ -68,7 +69,8 @@ class Writing(GeneratorPhase):
         with torch.no_grad():
             (real_read, real_read_features), (_, real_hand_features) = (critic(real.ink) for critic in self.frozen)
         features, real_features = [read_features[2], hand_features[2]], [real_read_features[2], real_hand_features[2]]
-        style, symbols = pooled(memory, keep).detach(), _symbol_at(text, widths, cols)
+        style = self._named(real, memory.shape[2]) if recipe.name_writer else pooled(memory, keep).detach()
+        symbols = _symbol_at(text, widths, cols)
         both = self.discriminator(
             torch.cat([real.ink, fake.detach()]),
             [torch.cat([a, b.detach()]) for a, b in zip(real_features, features)],
@@ -102,6 +104,15 @@ class Writing(GeneratorPhase):
             "lookup": recipe.lookup * torch.stack([losses.lookup_loss(a, same) for a in attention[1:]]).mean(),
             **{name: recipe.probe * loss for name, loss in probed.items()},
         }
+
+    def _named(self, real: Words, width: int) -> Tensor:
+        """(word, width): how each word was distorted, and the classifier's template of its writer.
+
+        The style memory holds only what the encoder has noticed, so it cannot show the discriminator what was missed.
+        """
+        template = F.normalize(self.frozen[1].head.weight[DISTORTIONS + real.writer], dim=1)
+        told = torch.cat([3 * real.distortion.repeat(1, 4), 10 * template], 1)
+        return F.pad(told, (0, width - told.shape[1]))
 
 
 def _clamped(ink: Tensor) -> Tensor:

@@ -16,6 +16,7 @@ from scriptvit.train import joint, loop, losses
 from scriptvit.train.alignment import symbol_shares
 from scriptvit.train.folder import RunFolder
 from scriptvit.train.loop import Diverged
+from scriptvit.train.networks import Networks
 from scriptvit.train.recipe import Recipe
 from scriptvit.train.run import train
 from scriptvit.weights import CHECKPOINT
@@ -80,11 +81,19 @@ def test_init_grows_the_alphabet_and_keeps_what_it_knew(tmp_path, no_plots):
     (tmp_path / "transcriptions.json").write_text(json.dumps({"a.png": "aλx", "b.png": "bλx"}))
     start, grown = (
         Checkpoint.load(),
-        Checkpoint.load(run(tmp_path, tmp_path / "run", replace(TINY, steps=4), init=CHECKPOINT)),
+        Checkpoint.load(run(tmp_path, tmp_path / "run", replace(TINY, steps=4, name_writer=True), init=CHECKPOINT)),
     )
     assert grown.alphabet.symbols == (*start.alphabet.symbols, "λ") and start.terms in grown.terms
     name = "content_encoder.symbols.weight"
     assert torch.allclose(grown.weights[name][:-1], start.weights[name], atol=0.01)
+
+
+def test_a_discriminator_keeps_its_account_of_the_hand_only_for_a_like_recipe():
+    start = Checkpoint.load()
+    for name_writer in True, False:
+        networks = Networks(start.config, start.alphabet, ["new"], start.critics["channels"])
+        networks.start_from(start, Recipe(steps=1, name_writer=name_writer))
+        assert bool(networks.discriminator.style.weight.any()) == name_writer
 
 
 def test_the_paper_recipe_is_as_printed():

@@ -143,6 +143,7 @@ def main(words_file: str, start_file: str, out: str, steps: str, earlier: str = 
     with Reporter(False) as reporter:
         for step in reporter.along(range(count), "Redrawing", 0, 1 / count):
             loss_of(student, teacher, corpus, pages[rng.integers(len(pages))]).backward()
+            assert table.grad is not None
             table.grad[~rare] = 0
             for rate, optimiser in optimisers.items():
                 optimiser.param_groups[0]["lr"] = pace * rate * min(1, (step + 1) / 50, 1.5 * (1 - step / count))

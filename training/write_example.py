@@ -19,7 +19,7 @@ ZOOM = 3
 def main(style: str) -> None:
     scribe = scriptvit.load()
     for text in WORDS:
-        (word,) = scribe.words(style, text)
+        word = Image.fromarray(scribe.words(style, text)[0])
         large = word.resize((ZOOM * word.width, ZOOM * word.height), Image.Resampling.BICUBIC)
         save_generated(ImageOps.expand(large, 8, 255), EXAMPLE_STYLE / f"{text}.png")
     texts = json.dumps({f"{text}.png": text for text in WORDS}, indent=1)

@@ -11,14 +11,14 @@ class Sketch:
     """Strokes are curves through points (right, up) in the upright box of the stand-in, from (0, 0) to (1, 1)."""
 
     stand_in: str
-    strokes: tuple = ()
+    strokes: tuple
     shown: bool = True  # False: the stand-in gives only the box
     widen: float = 1.0
     room_for: str = ""  # the word is laid out as if it also held this symbol
 
     def points(self) -> np.ndarray:
         curves = (make_interp_spline(np.linspace(0, 1, len(s)), s, min(3, len(s) - 1)) for s in self.strokes)
-        return np.vstack([np.empty((0, 2)), *(curve(np.linspace(0, 1, 400)) for curve in curves)])
+        return np.vstack([curve(np.linspace(0, 1, 400)) for curve in curves])
 
 
 def ring(right: float, up: float, wide: float, high: float) -> list[tuple[float, float]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from scriptvit.checkpoint import Checkpoint
 from scriptvit.data.corpus import load_corpus
-from scriptvit.files import save_generated
+from scriptvit.storage.files import save_generated
 from scriptvit.train.specimen import specimen_sheet
 
 

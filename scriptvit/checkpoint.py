@@ -1,43 +1,20 @@
 """The checkpoint format: one `.pt` of tensors and plain values, which loads without running code."""
 
-import warnings
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from scriptvit.alphabet import Alphabet
-from scriptvit.errors import InputError, WrongKind
-from scriptvit.files import PathLike, atomic
+from scriptvit.errors import InputError
 from scriptvit.model.config import Config
 from scriptvit.model.generator import Generator
+from scriptvit.storage.files import PathLike, atomic
+from scriptvit.storage.tensors import GENERATOR, Weights, read_tagged
 from scriptvit.weights import CHECKPOINT
 
-FORMAT, VERSION = "scriptvit-generator", 1
-READER = "scriptvit-reader"
-KINDS = {FORMAT: "a generator's checkpoint", READER: "a reader's checkpoint", "scriptvit-run": "a run's state"}
-Weights = dict[str, Tensor]
-
-
-def read_tagged(path: Path, format: str, version: int, what: str) -> dict[str, Any]:
-    """The contents of a `.pt` that says it is `format`, at `version` or older."""
-    if not path.is_file():
-        raise InputError(f"{path} is not a file: give the path of a {what}.")
-    foreign = InputError(f"{path} is broken or is not a {what}: give a .pt that training wrote.")
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            stored = torch.load(path, map_location="cpu", weights_only=True)
-    except Exception as error:  # an unpickler fails in as many ways as there are wrong files
-        raise foreign from error
-    if isinstance(stored, dict) and (found := str(stored.get("format"))) != format and found in KINDS:
-        raise WrongKind(f"{path} is {KINDS[found]}: give {KINDS[format]}.")
-    if not isinstance(stored, dict) or stored.get("format") != format or not isinstance(stored.get("version"), int):
-        raise foreign
-    if stored["version"] > version:
-        raise InputError(f"{path} has format version {stored['version']}, newer than this program: upgrade ssaa.")
-    return stored
+FORMAT, VERSION = GENERATOR, 1
 
 
 @dataclass(frozen=True)
@@ -89,9 +66,3 @@ class Checkpoint:
     def _hollow(self) -> Generator:
         with torch.device("meta"):
             return Generator(self.config, self.alphabet)
-
-
-def halved(module: torch.nn.Module) -> Weights:
-    """A module's weights as they are stored: on the CPU, in float16 wherever that can hold them."""
-    state = {name: tensor.detach().cpu().contiguous() for name, tensor in module.state_dict().items()}
-    return {name: t.half() if t.is_floating_point() and t.abs().max() < 6e4 else t for name, t in state.items()}

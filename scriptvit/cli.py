@@ -66,9 +66,9 @@ def write(
     if (text is None) == (text_file is None):
         raise InputError("Give the text once: with --text, or with --text-file.")
     with importing():
-        from scriptvit.files import read_text
         from scriptvit.intake import read_style
         from scriptvit.scribe import load
+        from scriptvit.storage.files import read_text
 
     text = read_text(text_file) if text_file else str(text)
     choice = read_style(style or None, references, kind=kind, crops=numbers(crops, "--crops") or ())
@@ -86,9 +86,9 @@ def show_crops(
 ) -> None:
     """Show every word that is found in a style, with the number that --crops takes."""
     refuse_inside_style(out.parent, style)
-    from scriptvit.files import save_generated
     from scriptvit.intake import read_style
     from scriptvit.intake.crops import crop_sheet
+    from scriptvit.storage.files import save_generated
 
     choice = read_style(style or None, references, kind=kind)
     save_generated(crop_sheet(choice), out, {"Software": "scriptvit"})
@@ -111,7 +111,7 @@ def synthesize(
     """Write every text in every hand, labelled, for training recognisers."""
     refuse_inside_styles(out, styles)
     with importing():
-        from scriptvit.files import read_text
+        from scriptvit.storage.files import read_text
         from scriptvit.synthetic.run import synthesize
 
     keep_freed_memory()

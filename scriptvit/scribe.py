@@ -11,13 +11,13 @@ from PIL import Image
 from scriptvit.checkpoint import Checkpoint
 from scriptvit.devices import choose_device
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike
 from scriptvit.intake import Choice, StyleSource, read_style
 from scriptvit.layout.export import as_pdf, save_pages
 from scriptvit.layout.hand import Hand
 from scriptvit.layout.page import X_HEIGHT, Page, PageSettings, set_pages
 from scriptvit.model.protocol import HandwritingModel
 from scriptvit.model.running import encode_words, write_words
+from scriptvit.storage.files import PathLike
 
 LONGEST_TEXT = 2_000_000
 

@@ -163,7 +163,7 @@ def audit(
 ) -> None:
     """Test how far each method's maps can be trusted, over writers and texts."""
     with importing():
-        from scriptvit.files import read_text
+        from scriptvit.storage.files import read_text
         from ssaa.audit.run import run_audit
         from ssaa.audit.summary import FILES, FORMAT, RECORD
         from ssaa.explainer import Explainer
@@ -201,8 +201,8 @@ def report(
     drawing = percentile, min_area, strokes_per_image, scale_each_image
     settings = Settings(method, layer, numbers(heads, "--heads"), None, None, *drawing)
     with importing():
-        from scriptvit.files import read_text
-        from scriptvit.team import join_team
+        from scriptvit.engine.team import join_team
+        from scriptvit.storage.files import read_text
         from ssaa.explainer import Explainer
         from ssaa.report.run import run_report
 

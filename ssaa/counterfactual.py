@@ -12,13 +12,13 @@ from PIL import Image
 from torch import Tensor
 
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike, generated_png
 from scriptvit.intake import Word, read_style
 from scriptvit.intake.decode import ImageSource, decode
 from scriptvit.layout.line import side_by_side
 from scriptvit.model.running import encode_words
 from scriptvit.model.stretch import finish, stretch
-from scriptvit.results import ResultFormat
+from scriptvit.storage.files import PathLike, generated_png
+from scriptvit.storage.results import ResultFormat
 from ssaa.capture import Reading, watching
 from ssaa.case import Case
 from ssaa.drawing import QUIET, Sheet, as_png, shorten

@@ -13,11 +13,11 @@ from scriptvit.alphabet import Symbols
 from scriptvit.checkpoint import Checkpoint
 from scriptvit.devices import choose_device
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike
 from scriptvit.intake import Choice, StyleSource, read_style
 from scriptvit.model.protocol import HandwritingModel
 from scriptvit.model.running import encode_words
-from scriptvit.results import digest
+from scriptvit.storage.files import PathLike
+from scriptvit.storage.results import digest
 from scriptvit.weights import CHECKPOINT
 from ssaa.case import write_cases
 from ssaa.explanation import Explanation

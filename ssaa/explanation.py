@@ -11,9 +11,9 @@ import pandas as pd
 
 from scriptvit.alphabet import Symbols
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike
 from scriptvit.intake import Word
 from scriptvit.intake.decode import ImageSource
+from scriptvit.storage.files import PathLike
 from ssaa.capture import average
 from ssaa.case import Case
 from ssaa.evidence import Evidence, weigh

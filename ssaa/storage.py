@@ -13,10 +13,10 @@ import pandas as pd
 from PIL import Image
 
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike, generated_png
 from scriptvit.intake import Word
 from scriptvit.layout.line import side_by_side
-from scriptvit.results import ResultFormat, digest
+from scriptvit.storage.files import PathLike, generated_png
+from scriptvit.storage.results import ResultFormat, digest
 from ssaa.drawing import as_png, render
 from ssaa.evidence import Evidence
 from ssaa.explanation import Explanation

@@ -11,10 +11,11 @@ import torch
 from safetensors.torch import load_file
 
 from scriptvit.alphabet import Alphabet
-from scriptvit.checkpoint import Checkpoint, Weights, halved
+from scriptvit.checkpoint import Checkpoint
 from scriptvit.model.config import CONFIGS
 from scriptvit.model.generator import Generator
 from scriptvit.model.style import as_bias
+from scriptvit.storage.tensors import Weights, to_fp16
 from scriptvit.train.critics import Critic
 
 ALPHABET = Alphabet(tuple(string.ascii_letters + string.digits + "!\"#&'()*+,-./:;?"))
@@ -54,9 +55,9 @@ def convert_recogniser(stored: Weights, generator: Generator) -> Critic:
 
 def convert(generator_file: str, recogniser_file: str) -> Checkpoint:
     generator = convert_generator(load_file(generator_file))
-    critics = {"recogniser": halved(convert_recogniser(load_file(recogniser_file), generator)), "channels": 16}
+    critics = {"recogniser": to_fp16(convert_recogniser(load_file(recogniser_file), generator)), "channels": 16}
     origin = {"made_by": "the prototype", "data": ["IAM, 339 training writers"], "steps": 18739}
-    return Checkpoint(generator.config, ALPHABET, halved(generator), origin, TERMS, critics)
+    return Checkpoint(generator.config, ALPHABET, to_fp16(generator), origin, TERMS, critics)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from scipy.ndimage import map_coordinates
 from symbol_sketches import ALONE, SKETCHES
 from torch import Tensor
 
-from scriptvit.checkpoint import Checkpoint, halved
+from scriptvit.checkpoint import Checkpoint
 from scriptvit.command import keep_freed_memory
 from scriptvit.data.corpus import Corpus, load_corpus
 from scriptvit.intake import CANVAS_WIDTH
@@ -28,6 +28,7 @@ from scriptvit.model.generator import Generator
 from scriptvit.model.running import encode_words
 from scriptvit.model.stretch import stretch
 from scriptvit.progress import Reporter
+from scriptvit.storage.tensors import to_fp16
 from scriptvit.train.phases import adam
 
 BATCH, PLAIN, RATE, SYMBOL_RATE = 8, 1, 3e-4, 2e-2
@@ -151,7 +152,7 @@ def main(words_file: str, start_file: str, out: str, steps: str, earlier: str = 
                 optimiser.zero_grad()
     replace(
         start,
-        weights=halved(student),
+        weights=to_fp16(student),
         origin=start.origin | {"redrawn_steps": begun.origin.get("redrawn_steps", 0) + count},
     ).save(out)
 

@@ -9,7 +9,7 @@ import sys
 from PIL import Image, ImageOps
 
 import scriptvit
-from scriptvit.files import save_generated, write_bytes
+from scriptvit.storage.files import save_generated, write_bytes
 from scriptvit.weights import EXAMPLE_STYLE
 
 WORDS = ["chapel", "forest", "lights", "shadow", "brook"]

@@ -11,8 +11,8 @@ import numpy as np
 from scriptvit.alphabet import Symbols, to_symbols
 from scriptvit.data.rows import Row, read_rows
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike
 from scriptvit.intake import HEIGHT, read_word
+from scriptvit.storage.files import PathLike
 
 MOST_SYMBOLS, MOST_COLUMNS = 64, 1024
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike, read_text
 from scriptvit.intake import image_files
 from scriptvit.intake.transcriptions import listed_name, read_transcriptions, texts_of
+from scriptvit.storage.files import PathLike, read_text
 
 COLUMNS = {
     "image": ("image", "path", "file", "filename", "file_name", "image_path"),

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from scriptvit.data.rows import Row, read_rows, writer_folders
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike
 from scriptvit.intake import Choice, Word, find_words, read_style
 from scriptvit.intake.photo import MOST_PAGES
 from scriptvit.intake.sources import MOST_OFFERED, REFERENCES
 from scriptvit.model.protocol import HandwritingModel
+from scriptvit.storage.files import PathLike
 
 
 class Writers:

@@ -10,10 +10,10 @@ from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from scriptvit.alphabet import Alphabet
-from scriptvit.checkpoint import READER, Weights, read_tagged
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike, atomic
 from scriptvit.htr.model import Reader, ReaderConfig
+from scriptvit.storage.files import PathLike, atomic
+from scriptvit.storage.tensors import READER, Weights, read_tagged
 
 VERSION = 1
 

@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image
 
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike, generated_png, not_ours, write_bytes
 from scriptvit.htr.symbols import spell
+from scriptvit.storage.files import PathLike, generated_png, not_ours, write_bytes
 
 
 def save_correction(grey: np.ndarray, symbols: Sequence[str], folder: PathLike) -> Path:

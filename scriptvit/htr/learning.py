@@ -8,14 +8,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from scriptvit.engine.loop import Losses, Phase
+from scriptvit.engine.muon import Muon
 from scriptvit.htr.augment import augment
 from scriptvit.htr.compose import Chart
 from scriptvit.htr.decoding import aligned, decode, decoder_losses, padded
 from scriptvit.htr.material import Material, Sample, composed, fewest_frames
 from scriptvit.htr.model import Reader, as_batch
-from scriptvit.htr.muon import Muon
 from scriptvit.metrics.reading import error_rate
-from scriptvit.train.loop import Losses, Phase
 from scriptvit.train.phases import adam, follow
 
 COLUMNS = 3000  # of ink in a batch

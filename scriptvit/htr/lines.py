@@ -10,12 +10,12 @@ from pathlib import Path
 from scriptvit.alphabet import Symbols
 from scriptvit.data.rows import read_rows, writer_folders
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike, read_text
 from scriptvit.htr.crop import Crop, cut_polygon
 from scriptvit.htr.markup import Markup, read_markup
 from scriptvit.htr.symbols import parse
 from scriptvit.intake.sources import image_files
 from scriptvit.intake.transcriptions import TRANSCRIPTIONS, listed_name
+from scriptvit.storage.files import PathLike, read_text
 
 TRUTH, DETAILS = ".gt.txt", ".details.json"
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from scriptvit.alphabet import Symbols
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike
 from scriptvit.htr.compose import Chart
 from scriptvit.htr.ink import HEIGHT, to_ink
 from scriptvit.htr.lines import is_chart, read_lines
@@ -18,6 +17,7 @@ from scriptvit.htr.model import FRAME, MARGIN, ReaderConfig
 from scriptvit.intake.word import rescale
 from scriptvit.metrics.traits import body_rows
 from scriptvit.progress import Reporter
+from scriptvit.storage.files import PathLike
 
 ROOM = (11, 18)  # the fewest and the most pixels that a usual symbol is given
 ASIDE, MOST_ASIDE, COMPOSED_ASIDE, COMPOSED_LENGTH = 0.08, 200, 60, 14

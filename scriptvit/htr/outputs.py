@@ -5,12 +5,12 @@ import re
 from pathlib import Path
 
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike, not_ours
 from scriptvit.htr.lines import DETAILS
 from scriptvit.htr.markup import Region, filled_in, new_markup, read_markup
 from scriptvit.htr.symbols import spell
 from scriptvit.htr.transcriber import ReadLine, Transcript
-from scriptvit.results import ResultFormat
+from scriptvit.storage.files import PathLike, not_ours
+from scriptvit.storage.results import ResultFormat
 
 FORMAT, SUFFIXES = ResultFormat("scriptvit-transcript", 1), (".json", ".txt", ".xml")
 

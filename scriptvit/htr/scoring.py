@@ -10,9 +10,9 @@ from rapidfuzz.distance import Levenshtein
 
 from scriptvit.alphabet import Symbols
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike
 from scriptvit.htr.lines import read_lines
 from scriptvit.metrics.intervals import Estimate, bootstrap, ratio_of_sums
+from scriptvit.storage.files import PathLike
 
 Texts = PathLike | Mapping[str, Symbols]
 SHOWN, NOTHING = 10, "(nothing)"

@@ -8,9 +8,10 @@ import numpy as np
 import torch
 
 from scriptvit.alphabet import Alphabet
-from scriptvit.checkpoint import halved
+from scriptvit.engine.folder import RunFolder
+from scriptvit.engine.loop import Loop, Position
+from scriptvit.engine.team import join_team
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike
 from scriptvit.htr.checkpoint import ReaderCheckpoint
 from scriptvit.htr.compose import Chart
 from scriptvit.htr.decoding import decode
@@ -20,9 +21,8 @@ from scriptvit.htr.model import ARCHITECTURES, Reader
 from scriptvit.htr.symbols import needs_names
 from scriptvit.intake.word import rescale
 from scriptvit.progress import Reporter
-from scriptvit.team import join_team
-from scriptvit.train.folder import RunFolder
-from scriptvit.train.loop import Loop, Position
+from scriptvit.storage.files import PathLike
+from scriptvit.storage.tensors import to_fp16
 from scriptvit.train.networks import carry_over
 
 LINES_SEARCHED = 400  # of each source, for a picture of each symbol
@@ -107,7 +107,7 @@ def train(
                 folder.draw_losses(position.log)
             about = origin | {"steps": position.steps, "seconds": round(position.seconds)}
             examples = (start.examples if start else {}) | (_examples(readers.best, material) if done else {})
-            ReaderCheckpoint(config, alphabet, halved(readers.best), about, examples).save(folder.path / "model.pt")
+            ReaderCheckpoint(config, alphabet, to_fp16(readers.best), about, examples).save(folder.path / "model.pt")
             folder.save_state(readers.state_dict(), position)
 
         loop = Loop([phase], team, plan.seed, plan.steps, 60 * plan.minutes, False, position, save, reporter.show)

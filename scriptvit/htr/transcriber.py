@@ -13,7 +13,6 @@ from PIL import Image
 from scriptvit.alphabet import Symbols
 from scriptvit.devices import choose_device
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike
 from scriptvit.htr.checkpoint import ReaderCheckpoint
 from scriptvit.htr.crop import Crop
 from scriptvit.htr.decoding import Decoded, decode
@@ -26,6 +25,7 @@ from scriptvit.htr.vote import Symbol, vote
 from scriptvit.intake.decode import ImageSource, upright
 from scriptvit.intake.pdf import pages_of
 from scriptvit.progress import Reporter
+from scriptvit.storage.files import PathLike
 
 KINDS, AT_ONCE, RUNNERS_UP = ("auto", "line", "page"), 256, 3
 LINE_HEIGHT, LINE_SHAPE = 300, 4  # an image that is lower than the first, or so many times as wide as high, is a line

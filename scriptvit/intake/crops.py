@@ -7,10 +7,10 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike, new_folder
 from scriptvit.intake.sources import Choice
 from scriptvit.intake.transcriptions import TRANSCRIPTIONS
 from scriptvit.intake.word import Word, rescale
+from scriptvit.storage.files import PathLike, new_folder
 
 HIGH, WIDE, GAP, LABEL = 48, 1400, 16, 22
 CHOSEN = (20, 101, 184)

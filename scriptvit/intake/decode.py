@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 from pillow_heif import register_heif_opener
 
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike
+from scriptvit.storage.files import PathLike
 
 ImageSource = PathLike | bytes | Image.Image | np.ndarray
 MAX_PIXELS = 100_000_000

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from scriptvit.errors import InputError
-from scriptvit.files import read_text
+from scriptvit.storage.files import read_text
 
 TRANSCRIPTIONS = "transcriptions.json"
 

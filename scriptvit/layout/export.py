@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from scriptvit.errors import InputError
-from scriptvit.files import STAMP, check_generated, generated_png, not_ours, write_bytes
 from scriptvit.intake.pdf import opened_pdf
 from scriptvit.layout.page import DPI, Page
-from scriptvit.results import ResultFormat
+from scriptvit.storage.files import STAMP, check_generated, generated_png, not_ours, write_bytes
+from scriptvit.storage.results import ResultFormat
 
 BOXES = ResultFormat("scriptvit-boxes", 1)
 

@@ -11,9 +11,9 @@ from PIL import Image, ImageColor
 
 from scriptvit.alphabet import Symbols
 from scriptvit.errors import InputError
-from scriptvit.files import STAMP
 from scriptvit.layout.hand import Hand
 from scriptvit.layout.line import Placed, set_lines, stamp
+from scriptvit.storage.files import STAMP
 
 DPI, X_HEIGHT = 150, 16  # at scale 1, small letters are 2.7 mm high
 SIZES = {"a3": (297, 420), "a4": (210, 297), "a5": (148, 210), "a6": (105, 148), "letter": (215.9, 279.4)}

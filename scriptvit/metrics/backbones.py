@@ -19,11 +19,11 @@ from torch import Tensor, nn
 from scriptvit.checkpoint import Checkpoint
 from scriptvit.devices import choose_device
 from scriptvit.errors import InputError
-from scriptvit.files import write_bytes
 from scriptvit.intake import HEIGHT
 from scriptvit.intake.word import rescale
 from scriptvit.progress import Reporter
-from scriptvit.results import digest
+from scriptvit.storage.files import write_bytes
+from scriptvit.storage.results import digest
 from scriptvit.train.critics import Critic
 from scriptvit.train.validation import read_words
 from scriptvit.weights import CHECKPOINT

@@ -11,14 +11,14 @@ from scriptvit.checkpoint import Checkpoint
 from scriptvit.data.corpus import Corpus, load_corpus
 from scriptvit.devices import choose_device
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike
 from scriptvit.metrics import scores
 from scriptvit.metrics.backbones import Backbones
 from scriptvit.metrics.intervals import Estimate, bootstrap, ratio_of_sums
 from scriptvit.metrics.samples import Sample, halves, imitate, writable
 from scriptvit.metrics.traits import TRAITS
 from scriptvit.progress import Reporter
-from scriptvit.results import ResultFormat, digest
+from scriptvit.storage.files import PathLike
+from scriptvit.storage.results import ResultFormat, digest
 from scriptvit.weights import CHECKPOINT
 
 FORMAT, GROUPS = ResultFormat("scriptvit-evaluation", 1), ("fid", "hwd", "cer", "style")

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from scriptvit.errors import InputError
-from scriptvit.files import atomic, not_ours, read_text, remove_drafts, write_bytes
 from scriptvit.intake.transcriptions import TRANSCRIPTIONS
-from scriptvit.results import ResultFormat, changed_settings
+from scriptvit.storage.files import atomic, not_ours, read_text, remove_drafts, write_bytes
+from scriptvit.storage.results import ResultFormat, changed_settings
 
 FORMAT, RECORD, PARTS = ResultFormat("scriptvit-synthesis", 1), "synthesis.json", ".parts"
 LAYOUTS = {"folders": [TRANSCRIPTIONS], "parquet": ["words.parquet"], "pairs": []}

@@ -14,8 +14,8 @@ from PIL import Image
 from scriptvit.alphabet import SPACE, Symbols, numbered_lines
 from scriptvit.checkpoint import Checkpoint
 from scriptvit.data.writers import Writers
+from scriptvit.engine.team import join_team
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike, generated_png
 from scriptvit.intake import Choice, Word
 from scriptvit.layout.hand import Hand, varied
 from scriptvit.layout.line import line_image, set_lines
@@ -23,9 +23,9 @@ from scriptvit.layout.page import X_HEIGHT
 from scriptvit.model.generator import Generator
 from scriptvit.model.running import encode_words, write_words
 from scriptvit.progress import Reporter
-from scriptvit.results import digest
+from scriptvit.storage.files import PathLike, generated_png
+from scriptvit.storage.results import digest
 from scriptvit.synthetic.folder import Sample, SyntheticFolder, folder_names
-from scriptvit.team import join_team
 from scriptvit.weights import CHECKPOINT
 
 TEXTS_A_PART, MOST_IMAGES, LONGEST_LINE = 512, 100_000_000, 1000

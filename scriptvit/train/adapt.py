@@ -13,18 +13,18 @@ from scriptvit.alphabet import Alphabet
 from scriptvit.checkpoint import Checkpoint
 from scriptvit.data.corpus import Corpus, load_corpus
 from scriptvit.devices import choose_device
+from scriptvit.engine.loop import Loop, Position
+from scriptvit.engine.team import Team
 from scriptvit.errors import Diverged, InputError
-from scriptvit.files import PathLike, not_ours
 from scriptvit.intake import CANVAS_WIDTH
 from scriptvit.intake.word import rescale
 from scriptvit.metrics.reading import error_rate
 from scriptvit.model.running import encode_words, write_words
 from scriptvit.model.style import on_canvas
 from scriptvit.progress import Reporter
-from scriptvit.team import Team
+from scriptvit.storage.files import PathLike, not_ours
 from scriptvit.train import losses
 from scriptvit.train.batches import Batches
-from scriptvit.train.loop import Loop, Position
 from scriptvit.train.networks import Networks
 from scriptvit.train.recipe import Recipe
 from scriptvit.train.validation import read_words

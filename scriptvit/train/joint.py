@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
+from scriptvit.engine.loop import Losses
 from scriptvit.model.style import as_bias
 from scriptvit.train import losses
 from scriptvit.train.critics import FRAME
-from scriptvit.train.loop import Losses
 from scriptvit.train.phases import GeneratorPhase, adam, remember
 
 

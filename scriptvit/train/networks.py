@@ -13,10 +13,11 @@ from timm.layers import build_sincos2d_pos_embed
 from torch import Tensor, nn
 
 from scriptvit.alphabet import Alphabet
-from scriptvit.checkpoint import Checkpoint, Weights, halved
+from scriptvit.checkpoint import Checkpoint
 from scriptvit.errors import InputError
 from scriptvit.model.config import CONFIGS, Config
 from scriptvit.model.generator import Generator
+from scriptvit.storage.tensors import Weights, to_fp16
 from scriptvit.train.critics import DISTORTIONS, Critic, Discriminator, MemoryProbe
 from scriptvit.train.recipe import Recipe
 
@@ -44,9 +45,9 @@ class Networks(nn.Module):
         self.average = copy.deepcopy(self.generator).requires_grad_(False).eval()
 
     def checkpoint(self, origin: dict[str, Any], terms: str) -> Checkpoint:
-        critics: dict[str, Any] = {name: halved(getattr(self, name)) for name in CRITICS}
+        critics: dict[str, Any] = {name: to_fp16(getattr(self, name)) for name in CRITICS}
         critics |= {"writers": self.writers, "channels": self.channels}
-        return Checkpoint(self.average.config, self.average.alphabet, halved(self.average), origin, terms, critics)
+        return Checkpoint(self.average.config, self.average.alphabet, to_fp16(self.average), origin, terms, critics)
 
     @torch.no_grad()
     def start_from(self, start: Checkpoint, recipe: Recipe) -> None:

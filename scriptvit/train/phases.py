@@ -6,12 +6,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from scriptvit.engine.loop import Losses, Phase
 from scriptvit.model.style import StyleEncoder, as_bias
 from scriptvit.train import losses
 from scriptvit.train.alignment import symbol_shares
 from scriptvit.train.batches import Batches, References, Words
 from scriptvit.train.critics import MemoryProbe
-from scriptvit.train.loop import Losses, Phase
 from scriptvit.train.networks import Networks
 
 ALIGNED_AT_ONCE = 128

@@ -6,8 +6,8 @@ from importlib.resources import files
 from pathlib import Path
 
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike, read_text
 from scriptvit.model.config import CONFIGS
+from scriptvit.storage.files import PathLike, read_text
 
 
 @dataclass(frozen=True)

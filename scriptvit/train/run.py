@@ -12,14 +12,14 @@ import torch
 from scriptvit.alphabet import Alphabet
 from scriptvit.checkpoint import Checkpoint
 from scriptvit.data.corpus import Corpus, load_corpus
+from scriptvit.engine.folder import RunFolder
+from scriptvit.engine.loop import Loop, Phase, Position
+from scriptvit.engine.team import join_team
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike, generated_png, write_bytes
 from scriptvit.progress import Reporter
-from scriptvit.team import join_team
+from scriptvit.storage.files import PathLike, generated_png, write_bytes
 from scriptvit.train.batches import Batches
-from scriptvit.train.folder import RunFolder
 from scriptvit.train.joint import Joint
-from scriptvit.train.loop import Loop, Phase, Position
 from scriptvit.train.networks import Networks, config_for, load_pretrained_vit
 from scriptvit.train.recipe import Recipe
 from scriptvit.train.specimen import specimen_sheet, specimen_texts

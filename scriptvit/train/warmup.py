@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
+from scriptvit.engine.loop import Losses
 from scriptvit.train import losses
 from scriptvit.train.critics import FRAME
-from scriptvit.train.loop import Losses
 from scriptvit.train.phases import GeneratorPhase, adam, probe_losses, remember
 
 

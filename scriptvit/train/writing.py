@@ -8,12 +8,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from scriptvit.engine.loop import Losses
 from scriptvit.model.stretch import stretch
 from scriptvit.model.style import as_bias
 from scriptvit.train import losses
 from scriptvit.train.batches import Words
 from scriptvit.train.critics import DISTORTIONS, FRAME
-from scriptvit.train.loop import Losses
 from scriptvit.train.phases import GeneratorPhase, adam, pooled, probe_losses, remember
 
 

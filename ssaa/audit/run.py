@@ -8,13 +8,13 @@ import numpy as np
 from scriptvit.alphabet import Symbols, to_symbols
 from scriptvit.data.corpus import Corpus, load_corpus
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike
 from scriptvit.intake import Word
 from scriptvit.intake.sources import REFERENCES
 from scriptvit.intake.word import rescale
 from scriptvit.model.protocol import HandwritingModel, ShowsMixing
 from scriptvit.model.running import encode_words
 from scriptvit.progress import Reporter
+from scriptvit.storage.files import PathLike
 from ssaa.audit import faithfulness, sanity
 from ssaa.audit.faithfulness import Chance, rank_correlation
 from ssaa.audit.summary import BASELINE, Audit, Measures

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from scriptvit.files import PathLike
 from scriptvit.metrics.intervals import Estimate, bootstrap, ratio_of_sums
-from scriptvit.results import ResultFormat
+from scriptvit.storage.files import PathLike
+from scriptvit.storage.results import ResultFormat
 from ssaa.audit import plots
 from ssaa.audit.faithfulness import FRACTIONS
 from ssaa.drawing import as_png

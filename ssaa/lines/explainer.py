@@ -9,7 +9,6 @@ import numpy as np
 
 from scriptvit.devices import choose_device
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike
 from scriptvit.htr.checkpoint import ReaderCheckpoint
 from scriptvit.htr.crop import Crop
 from scriptvit.htr.decoding import decode
@@ -18,7 +17,8 @@ from scriptvit.htr.model import MARGIN, as_batch
 from scriptvit.htr.transcriber import is_line, symbols_of
 from scriptvit.intake import Word
 from scriptvit.intake.decode import ImageSource
-from scriptvit.results import digest
+from scriptvit.storage.files import PathLike
+from scriptvit.storage.results import digest
 from ssaa.lines.case import PATCH, LineCase
 from ssaa.lines.explanation import LineExplanation
 from ssaa.references import References

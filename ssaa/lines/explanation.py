@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike
 from scriptvit.htr.corrections import save_correction
 from scriptvit.htr.symbols import parse, spell
 from scriptvit.htr.vote import Symbol
+from scriptvit.storage.files import PathLike
 from ssaa.evidence import Evidence, weigh
 from ssaa.lines.case import LineCase
 from ssaa.lines.methods import BY_NAME

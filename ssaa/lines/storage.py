@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from scriptvit.htr.vote import Symbol
-from scriptvit.results import ResultFormat
+from scriptvit.storage.results import ResultFormat
 from ssaa.drawing import as_png
 from ssaa.lines.explanation import LineExplanation, SymbolExplanation
 from ssaa.references import References

@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike, not_ours, remove_drafts
 from scriptvit.intake import Word
-from scriptvit.results import ResultFormat, changed_settings
+from scriptvit.storage.files import PathLike, not_ours, remove_drafts
+from scriptvit.storage.results import ResultFormat, changed_settings
 from ssaa.report.page import page
 from ssaa.report.part import Part
 from ssaa.settings import Settings

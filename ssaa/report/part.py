@@ -13,7 +13,7 @@ import pandas as pd
 from PIL import Image
 
 from scriptvit.errors import InputError
-from scriptvit.files import atomic
+from scriptvit.storage.files import atomic
 from ssaa.explanation import Explanation
 from ssaa.storage import as_npz, pack_words
 from ssaa.whereabouts import PLACES, ZONES

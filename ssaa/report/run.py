@@ -7,11 +7,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from scriptvit.engine.team import Team
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike
 from scriptvit.model.protocol import device_of
 from scriptvit.progress import Reporter
-from scriptvit.team import Team
+from scriptvit.storage.files import PathLike
 from ssaa.explainer import Explainer
 from ssaa.report.folder import Report, ReportFolder
 from ssaa.report.part import Job

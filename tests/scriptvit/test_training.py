@@ -12,10 +12,10 @@ import torch
 import torch.nn.functional as F
 
 from scriptvit import Checkpoint, InputError
+from scriptvit.engine.folder import RunFolder
+from scriptvit.engine.loop import Diverged
 from scriptvit.train import joint, loop, losses
 from scriptvit.train.alignment import symbol_shares
-from scriptvit.train.folder import RunFolder
-from scriptvit.train.loop import Diverged
 from scriptvit.train.networks import Networks
 from scriptvit.train.recipe import Recipe
 from scriptvit.train.run import train

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike, atomic, not_ours, read_text
+from scriptvit.storage.files import PathLike, atomic, not_ours, read_text
 
 
 def digest(path: Path) -> str:

@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from scriptvit.devices import mixed_precision
+from scriptvit.engine.abandon import Abandoned, abandoned_if
+from scriptvit.engine.team import Team
 from scriptvit.errors import Diverged
-from scriptvit.team import Team
-from scriptvit.train.abandon import Abandoned, abandoned_if
 
 Losses = dict[str, Tensor]
 LOG_STEPS, SAVE_SECONDS, SLOW_SECONDS = 25, 60, 1

@@ -8,12 +8,12 @@ from typing import Any
 import torch
 from matplotlib.figure import Figure
 
-from scriptvit.checkpoint import Weights, read_tagged
+from scriptvit.engine.loop import Loop, Position
 from scriptvit.errors import InputError
-from scriptvit.files import PathLike, atomic, not_ours, read_text, remove_drafts, write_bytes
 from scriptvit.progress import Reporter
-from scriptvit.results import changed_settings, digest
-from scriptvit.train.loop import Loop, Position
+from scriptvit.storage.files import PathLike, atomic, not_ours, read_text, remove_drafts, write_bytes
+from scriptvit.storage.results import changed_settings, digest
+from scriptvit.storage.tensors import Weights, read_tagged
 
 FORMAT, VERSION = "scriptvit-run", 1
 FILES = ("run.json", "state.pt", "model.pt", "metrics.jsonl", "losses.png", "specimen.png", "skipped.txt")

@@ -1,0 +1,1 @@
+"""Atomic files, versioned records, and the folder of a long job."""

@@ -1,7 +1,8 @@
 """A user's files -> clean word images, each with its map back to the source pixels."""
 
+from scriptvit.intake.listing import image_files
 from scriptvit.intake.photo import find_words
-from scriptvit.intake.sources import Choice, StyleSource, image_files, read_style
+from scriptvit.intake.sources import Choice, StyleSource, read_style
 from scriptvit.intake.word import CANVAS_WIDTH, HEIGHT, Word, read_word
 
 __all__ = [

@@ -2,6 +2,8 @@
 
 import io
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import cv2
 import numpy as np
@@ -13,7 +15,7 @@ from scriptvit.storage.files import PathLike
 
 ImageSource = PathLike | bytes | Image.Image | np.ndarray
 MAX_PIXELS = 100_000_000
-FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF", "PPM", "HEIF")
+FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF", "PPM", "JPEG2000", "AVIF", "HEIF")
 register_heif_opener(thumbnails=False)
 
 
@@ -28,24 +30,38 @@ def upright(source: ImageSource, name: str, enough: int | None = None) -> tuple[
         return _from_array(source, name), 1.0
     if not isinstance(source, str | os.PathLike | bytes | Image.Image):
         raise InputError(f"{name} is a {type(source).__name__}: give a path, a PIL image or a NumPy array.")
-    try:
-        if isinstance(source, Image.Image):
-            _check_size(source.width * source.height, name)
+    if isinstance(source, Image.Image):
+        with _explained(name):
+            check_size(source.width * source.height, name)
             return ImageOps.exif_transpose(source), 1.0
-        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS) as image:
-            _check_size(image.width * image.height, name)
-            longer = max(image.size)
-            if enough:
-                image.draft(None, (max(1, image.width * enough // longer), max(1, image.height * enough // longer)))
-            ImageOps.exif_transpose(image, in_place=True)
-            return image, longer / max(image.size)
+    with opened_image(source, name) as image:
+        check_size(image.width * image.height, name)
+        longer = max(image.size)
+        if enough:
+            image.draft(None, (max(1, image.width * enough // longer), max(1, image.height * enough // longer)))
+        ImageOps.exif_transpose(image, in_place=True)
+        return image, longer / max(image.size)
+
+
+@contextmanager
+def opened_image(source: PathLike | bytes, name: str) -> Iterator[Image.Image]:
+    """The file as Pillow opens it. Whatever goes wrong while it is open becomes an `InputError`."""
+    file = io.BytesIO(source) if isinstance(source, bytes) else source
+    with _explained(name), Image.open(file, formats=FORMATS) as image:
+        yield image
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
     except InputError:
         raise
     except Image.DecompressionBombError:
         raise _too_large(name) from None
     except (FileNotFoundError, PermissionError) as error:
         raise InputError(f"Cannot open {name} ({error.strerror}): check the path.") from error
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
+    except (OSError, SyntaxError, ValueError, TypeError, KeyError, EOFError, RuntimeError) as error:
         raise InputError(f"{name} is broken or not an image: remove it, or save it again as PNG or JPEG.") from error
 
 
@@ -53,7 +69,7 @@ def _too_large(name: str) -> InputError:
     return InputError(f"{name} has over {MAX_PIXELS // 10**6} megapixels: crop it, or scale it down.")
 
 
-def _check_size(pixels: int, name: str) -> None:
+def check_size(pixels: int, name: str) -> None:
     if pixels > MAX_PIXELS:
         raise _too_large(name)
 
@@ -64,7 +80,7 @@ def _from_array(array: np.ndarray, name: str) -> Image.Image:
     shaped = array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4)
     if not shaped or not array.size or array.dtype.kind not in "buif":
         raise InputError(f"{name} is {array.dtype} {array.shape}: give numbers as (row, col) or (row, col, channel).")
-    _check_size(array.shape[0] * array.shape[1], name)
+    check_size(array.shape[0] * array.shape[1], name)
     if not np.isfinite(array).all():
         raise InputError(f"{name} holds NaN or infinity: fill those pixels with the paper's value.")
     return Image.fromarray(_eight_bits(array))

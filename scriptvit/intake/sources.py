@@ -13,13 +13,12 @@ from PIL import Image
 from scriptvit.errors import InputError
 from scriptvit.intake.choice import most_useful
 from scriptvit.intake.decode import ImageSource
+from scriptvit.intake.listing import image_files
 from scriptvit.intake.photo import MOST_PAGES, find_words
 from scriptvit.intake.transcriptions import texts_of
 from scriptvit.intake.word import CANVAS_WIDTH, HEIGHT, Word
 from scriptvit.weights import EXAMPLE_STYLE
 
-SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".webp", ".bmp", ".gif", ".pgm", ".pbm", ".ppm"}
-SUFFIXES |= {".heic", ".heif", ".pdf"}
 REFERENCES = 5
 MOST_OFFERED = 2000
 MOST_SHOWN = 200
@@ -42,11 +41,6 @@ class Choice:
 
 
 StyleSource = ImageSource | Iterable[ImageSource | Word] | Choice | None
-
-
-def image_files(folder: Path) -> list[Path]:
-    """The images directly in a folder, by name, without hidden files."""
-    return sorted(p for p in folder.iterdir() if p.suffix.lower() in SUFFIXES and p.name[0] != "." and not p.is_dir())
 
 
 def read_style(

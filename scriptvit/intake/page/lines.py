@@ -82,7 +82,8 @@ def _pieces(page: Flat) -> tuple[list[Piece], float]:
         near = cv2.erode(page.inside, np.ones((int(0.012 * max(mask.shape)) | 1,) * 2, np.uint8)).ravel()[places] == 0
         kept &= np.bincount(owners, near, count) < 0.5 * area
     groups = np.split(places[owners.argsort(kind="stable")], area[1:-1].cumsum())
-    return [Piece(*np.divmod(groups[n - 1], mask.shape[1]), False) for n in np.flatnonzero(kept)], size
+    positions = (np.divmod(groups[n - 1], mask.shape[1]) for n in np.flatnonzero(kept))
+    return [Piece(rows, cols, False) for rows, cols in positions], size
 
 
 def _pitch(mask: np.ndarray, size: float) -> float:

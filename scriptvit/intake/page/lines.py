@@ -1,6 +1,7 @@
 """Flat ink -> lines of writing, each with the pieces of ink that belong to it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -26,9 +27,23 @@ class TextLine:
     middle: np.ndarray  # (col,) the row of the letters' middles, for every column of the page
     size: float  # the usual height of a piece of ink on this page
 
-    @property
+    @cached_property
     def extent(self) -> tuple[int, int]:
         return min(int(p.cols.min()) for p in self.pieces), max(int(p.cols.max()) for p in self.pieces) + 1
+
+    @cached_property
+    def ink(self) -> int:
+        """How many pixels it has."""
+        return sum(len(piece.rows) for piece in self.pieces)
+
+    def pixels(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and the columns of all its ink."""
+        return np.concatenate([p.rows for p in self.pieces]), np.concatenate([p.cols for p in self.pieces])
+
+    @property
+    def density(self) -> float:
+        """Pixels for each column."""
+        return self.ink / (self.extent[1] - self.extent[0])
 
 
 def find_lines(page: Flat, only_one: bool = False) -> list[TextLine]:
@@ -48,16 +63,39 @@ def find_lines(page: Flat, only_one: bool = False) -> list[TextLine]:
     columns = (np.arange(mask.shape[1]) + 0.5) * shrink - 0.5
     middles = np.stack([(np.interp(columns, *ridge) + 0.5) / shrink for ridge in ridges])
     ends = (np.array([(ridge[0][0], ridge[0][-1]) for ridge in ridges]) + 0.5) / shrink
-    members: list[list[Piece]] = [[] for _ in ridges]
+    lines = _filled(pieces, middles, ends, size)
+    real = [number for number, line in lines.items() if not _is_specks(line, list(lines.values()))]
+    if real and len(real) < len(ridges):  # the ink of the others goes to the real lines near it
+        lines = _filled(pieces, middles[real], ends[real], size)
+    return sorted(lines.values(), key=lambda line: float(np.median(line.middle[slice(*line.extent)])))
+
+
+def _filled(pieces: list[Piece], middles: np.ndarray, ends: np.ndarray, size: float) -> dict[int, TextLine]:
+    """By their place in `middles`, the lines that get a piece as large as a letter."""
+    members: list[list[Piece]] = [[] for _ in middles]
     for piece in pieces:
         for line, part in _assigned(piece, middles, ends, size):
             members[line].append(part)
-    lines = [
-        TextLine(own, middle, size)
-        for own, middle in zip(members, middles)
+    return {
+        number: TextLine(own, middles[number], size)
+        for number, own in enumerate(members)
         if any(np.ptp(piece.rows) > 0.35 * size for piece in own)
-    ]
-    return sorted(lines, key=lambda line: float(np.median(line.middle[slice(*line.extent)])))
+    }
+
+
+def _is_specks(line: TextLine, lines: list[TextLine]) -> bool:
+    """Whether it has less ink than a letter or two, or is a thin row of accents and loops beside a fuller line."""
+    left, right = line.extent
+    if line.ink < 1.2 * line.size * max(lines, key=lambda other: other.ink).density:
+        return line.ink < 0.1 * max(other.ink for other in lines)
+    middle = (left + right) // 2
+    return any(
+        other.extent[0] < middle < other.extent[1]
+        and abs(other.middle[middle] - line.middle[middle]) < 1.4 * line.size
+        and line.density < 0.4 * other.density
+        and line.ink < 0.25 * other.ink
+        for other in lines
+    )
 
 
 def _pieces(page: Flat) -> tuple[list[Piece], float]:
@@ -74,7 +112,9 @@ def _pieces(page: Flat) -> tuple[list[Piece], float]:
     letters = np.flatnonzero(kept & (height >= 5) & (width < 15 * height) & (height < 8 * width))
     if not len(letters) or kept.sum() > MOST_PIECES:
         return [], 0.0
-    weights = np.minimum(area[letters], np.percentile(area[letters], 90)).astype(float)
+    # Pieces count by their ink, up to that of a large one: neither a spray of specks nor a border sets the size.
+    large = np.quantile(area[letters], 0.65, weights=np.sqrt(area[letters]), method="inverted_cdf")
+    weights = np.minimum(area[letters], large).astype(float)
     size = float(np.quantile(height[letters], 0.5, weights=weights, method="inverted_cdf"))
     size = min(size, 0.6 * _pitch(mask, size))
     kept &= (area >= (size / 16) ** 2) & (height < 7 * size) & ((width < 3 * size) | (width < 14 * height))

@@ -11,6 +11,7 @@ from scriptvit.intake.page.flat import Flat, flatten
 from scriptvit.intake.page.lines import TextLine, find_lines
 
 MOST_PIXELS = 3_500_000  # that are worked on
+CUT_OFF = 0.2  # a line that meets the image's edge in this share of its columns is only partly in the picture
 PLAIN = 7  # how many times more writing stands out from its paper than the paper varies
 
 
@@ -28,10 +29,8 @@ class Page:
 
 def read_page(image: Image.Image, zoom: float, one_line: bool = False, most: int = MOST_PIXELS) -> Page | None:
     """What `upright` gives -> the lines of writing on it, if there are any."""
-    photo = np.asarray(image) if image.mode == "RGB" else cv2.cvtColor(to_grey(image), cv2.COLOR_GRAY2RGB)
-    if (shrink := min((most / (image.width * image.height)) ** 0.5, 8000 / max(image.size))) < 0.95:
-        size = max(1, round(image.width * shrink)), max(1, round(image.height * shrink))
-        photo, zoom = cv2.resize(photo, size, interpolation=cv2.INTER_AREA), zoom / shrink
+    photo, shrink = _working_copy(image, most)
+    zoom /= shrink
     if min(photo.shape[:2]) < 8 or (flat := flatten(photo)) is None or not (lines := find_lines(flat, one_line)):
         return None
     if _contrast(flat, lines) < PLAIN:
@@ -40,6 +39,47 @@ def read_page(image: Image.Image, zoom: float, one_line: bool = False, most: int
         flat = flat.turned_over()
         lines = find_lines(flat, one_line)
     return Page(photo, zoom, flat, lines) if lines else None
+
+
+def is_one_line(image: Image.Image) -> bool:
+    """Whether an upright image shows at most one line of writing, whatever its size and shape.
+
+    A line's image often shows a part of the lines above and below it, which its edges cut off. Those do not count.
+    """
+    photo = _working_copy(image, MOST_PIXELS)[0]
+    if min(photo.shape[:2]) < 16 or (flat := flatten(photo)) is None or len(lines := find_lines(flat)) < 2:
+        return True
+    rim = cv2.erode(flat.inside, np.ones((5, 1), np.uint8), borderValue=0) == 0
+    whole = [line for line in lines if _share_at(rim, line) < CUT_OFF and _strokes_across(line) >= 3]
+    if len(whole) < 2:
+        return True
+    main = max(whole, key=lambda line: line.ink)
+    return _strokes_across(main) < 5 or not any(
+        line.density > 0.45 * main.density and abs(line.middle - main.middle)[slice(*line.extent)].mean() > main.size
+        for line in whole
+    )
+
+
+def _working_copy(image: Image.Image, most: int) -> tuple[np.ndarray, float]:
+    """-> uint8 (row, col, RGB) of at most about `most` pixels, and its scale."""
+    photo = np.asarray(image) if image.mode == "RGB" else cv2.cvtColor(to_grey(image), cv2.COLOR_GRAY2RGB)
+    if (shrink := min((most / (image.width * image.height)) ** 0.5, 8000 / max(image.size))) >= 0.95:
+        return photo, 1.0
+    size = max(1, round(image.width * shrink)), max(1, round(image.height * shrink))
+    return cv2.resize(photo, size, interpolation=cv2.INTER_AREA), shrink
+
+
+def _share_at(rim: np.ndarray, line: TextLine) -> float:
+    """The share of a line's inked columns in which its ink reaches the `rim`."""
+    rows, cols = line.pixels()
+    return len(np.unique(cols[rim[rows, cols]])) / len(np.unique(cols))
+
+
+def _strokes_across(line: TextLine) -> int:
+    """How many strokes its middle crosses: about two for each letter."""
+    rows, cols = line.pixels()
+    crossed = np.unique(cols[np.abs(rows - line.middle[cols]) <= 0.5])
+    return int(np.count_nonzero(np.diff(crossed) > 1)) + 1
 
 
 def _contrast(flat: Flat, lines: list[TextLine]) -> float:

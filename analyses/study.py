@@ -43,7 +43,7 @@ def kinds_of_patch(result: ssaa.Explanation) -> dict[str, np.ndarray]:
     bodies and is among the more curved half of those.
     """
     references, (high, wide), places, pieces = result.references, result.references.patch, [], []
-    for image, row, col in np.argwhere(result.live().inked):
+    for image, row, col in np.argwhere(result.live().inked).tolist():
         if (mask := references.masks[image][row * high : (row + 1) * high, col * wide : (col + 1) * wide]).sum() > 3:
             places.append((image, row, col))
             pieces.append(Stroke(image, row * high, col * wide, mask.copy(), 0))

@@ -44,7 +44,7 @@ class Board:
     places: tuple[tuple[int, int, int], ...]  # (top, left, width) of each reference
 
     @classmethod
-    def of(cls, words: Sequence[Any], width: int, high: int = HIGH) -> "Board":
+    def of(cls, words: Sequence[Any], width: int, high: int = HIGH) -> Board:
         aspects = [word.source.shape[1] / len(word.source) for word in words]
         high = min(high, int((width - 2 * MARGIN) / max(aspects)))
         places, top, left = [], high + 2 * CAPTION + 2 * MARGIN, MARGIN

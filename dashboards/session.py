@@ -5,13 +5,11 @@ import re
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import streamlit as st
 
 import ssaa
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +21,7 @@ class Style:
     crops: tuple[int, ...] = ()  # what `--crops` would say
 
 
-def remembered(slot: str, key: Hashable, make: Callable[[], T]) -> T:
+def remembered[T](slot: str, key: Hashable, make: Callable[[], T]) -> T:
     """`make()`, made again only when `key` changes. It stays in this tab."""
     held = st.session_state.get(f"memory-{slot}")
     if held is None or held[0] != key:

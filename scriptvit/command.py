@@ -7,14 +7,18 @@ import os
 import signal
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from scriptvit.errors import Diverged, InputError
+
+GC_THRESHOLD = 500_000  # new objects between collections; importing torch makes a million, and none is garbage
 
 CheckpointOption = Annotated[Path | None, typer.Option(help="A .pt checkpoint. Default: the bundled one.")]
 StyleOption = Annotated[
@@ -31,20 +35,41 @@ StepsOption = Annotated[int | None, typer.Option(help="A budget of steps, in pla
 SeedOption = Annotated[int, typer.Option(min=0, help="Seeds every random choice.")]
 
 
+class _Command(TyperCommand):
+    """A command that refuses a repeated option, where typer would keep its last value."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items():
+            if times > 1 and isinstance(option, TyperOption) and not (option.multiple or option.is_flag):
+                raise InputError(f"{option.opts[0]} is given {times} times and takes one value: give it once.")
+        return super().parse_args(ctx, args)
+
+
+class _App(typer.Typer):
+    def command(self, name: str | None = None, **options: Any) -> Any:
+        return super().command(name, cls=_Command, **options)
+
+
 def new_app(description: str) -> typer.Typer:
-    app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-    app.callback(help=description)(lambda: None)
+    """A group of commands, which prints its help when none of them is named."""
+    app = _App(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+    @app.callback(help=description, invoke_without_command=True)
+    def help_when_bare(ctx: typer.Context) -> None:
+        if ctx.invoked_subcommand is None:
+            print(ctx.get_help())
+
     return app
 
 
 @contextmanager
 def importing() -> Iterator[None]:
-    """Keep the garbage collector off the million objects that importing torch makes, now and at exit."""
+    """Keep the garbage collector off the million objects that importing torch makes."""
     gc.disable()
     try:
         yield
     finally:
-        gc.freeze()
         gc.enable()
 
 
@@ -96,19 +121,18 @@ def run(app: typer.Typer) -> None:
     # oneDNN compiles a kernel for each shape of word; by default it forgets them faster than they recur.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16384")
     os.environ.setdefault("LRU_CACHE_CAPACITY", "16384")
+    gc.set_threshold(GC_THRESHOLD)
     warnings.filterwarnings("ignore", module="PIL")  # of large images and odd tags, which intake judges for itself
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = app(sys.argv[1:] or ["--help"], standalone_mode=False)
+        status = app(sys.argv[1:], standalone_mode=False)
     except InputError as error:
         status = _fail(str(error), 2)
     except (typer.Abort, KeyboardInterrupt):
         status = 128 + signal.SIGINT
-    except Exception as error:
-        if not hasattr(error, "format_message"):  # typer exports no name for the errors of its parser
-            raise
-        status = _fail(f"{error.format_message()} See --help.", 2)
+    except typer.TyperException as error:
+        status = _fail(f"{error.format_message().rstrip('. ')}. See --help.", 2)
     sys.exit(status)
 
 

@@ -1,12 +1,27 @@
 """The `ssaa` command."""
 
+__lazy_modules__ = [
+    "scriptvit.engine.team",
+    "scriptvit.storage.files",
+    "ssaa.audit.run",
+    "ssaa.audit.summary",
+    "ssaa.explainer",
+    "ssaa.explanation",
+    "ssaa.lines.explainer",
+    "ssaa.lines.storage",
+    "ssaa.report.run",
+    "ssaa.storage",
+]
+
 from datetime import timedelta
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+import ssaa.audit.summary as summary
+import ssaa.lines.storage as line_storage
 from scriptvit.command import (
     CheckpointOption,
     CropsOption,
@@ -16,7 +31,6 @@ from scriptvit.command import (
     SeedOption,
     StyleOption,
     StylesOption,
-    importing,
     keep_freed_memory,
     new_app,
     numbers,
@@ -26,11 +40,16 @@ from scriptvit.command import (
     refuse_inside_styles,
     run,
 )
+from scriptvit.engine.team import join_team
 from scriptvit.errors import InputError
+from scriptvit.storage.files import read_text
+from ssaa.audit.run import run_audit
+from ssaa.explainer import Explainer
+from ssaa.explanation import Explanation
+from ssaa.lines.explainer import LineExplainer
+from ssaa.report.run import run_report
 from ssaa.settings import LINE_METHODS, METHODS, Settings
-
-if TYPE_CHECKING:
-    from ssaa.explanation import Explanation
+from ssaa.storage import FILES, FORMAT, RECORD, save_all
 
 MOST_WORDS, ROWS_SHOWN = 200, 5
 app = new_app("See which pen strokes a handwriting generator drew on, and test whether that picture is true.")
@@ -81,10 +100,6 @@ def explain(
         return _explain_line(checkpoint, image, out, first, device)
     if image or text is None:
         raise InputError("Give --text; or, for a reader, its --checkpoint and an --image, with at most one --method.")
-    with importing():
-        from ssaa.explainer import Explainer
-        from ssaa.storage import FILES, FORMAT, RECORD, save_all
-
     FORMAT.check_free(out / RECORD, FILES)
     explainer = Explainer.load(checkpoint, device, adapter)
     if len(words := explainer.split(text)) > MOST_WORDS:
@@ -133,9 +148,6 @@ def what_if(
     drawing = percentile, min_area, strokes_per_image, scale_each_image
     settings = Settings(method, layer, numbers(heads, "--heads"), numbers(symbols, "--symbols"), None, *drawing)
     silenced: list = [numbers(pair, "--head-off", 2) for pair in head_off or ()]
-    with importing():
-        from ssaa.explainer import Explainer
-
     explainer = Explainer.load(checkpoint, device, adapter)
     choice = explainer.read(style or None, references, None, kind, numbers(crops, "--crops") or ())
     result = explainer.explain(choice, text, **vars(settings))
@@ -162,19 +174,14 @@ def audit(
     device: DeviceOption = None,
 ) -> None:
     """Test how far each method's maps can be trusted, over writers and texts."""
-    with importing():
-        from scriptvit.storage.files import read_text
-        from ssaa.audit.run import run_audit
-        from ssaa.audit.summary import FILES, FORMAT, RECORD
-        from ssaa.explainer import Explainer
-
-    FORMAT.check_free(out / RECORD, FILES)
+    summary.FORMAT.check_free(out / summary.RECORD, summary.FILES)
     refuse_inside_styles(out, styles)
     lines = read_text(texts).splitlines()
     result = run_audit(Explainer.load(checkpoint, device, adapter), styles, lines, method, writers, seed, quiet=False)
     result.save(out)
     print_table(result.rows())
-    print(*map(printable, result.notes()), printable(f"Wrote {', '.join([*FILES, RECORD])} to {out}"), sep="\n")
+    print(*map(printable, result.notes()), sep="\n")
+    print(printable(f"Wrote {', '.join([*summary.FILES, summary.RECORD])} to {out}"))
 
 
 @app.command()
@@ -200,12 +207,6 @@ def report(
     refuse_inside_styles(out, styles)
     drawing = percentile, min_area, strokes_per_image, scale_each_image
     settings = Settings(method, layer, numbers(heads, "--heads"), None, None, *drawing)
-    with importing():
-        from scriptvit.engine.team import join_team
-        from scriptvit.storage.files import read_text
-        from ssaa.explainer import Explainer
-        from ssaa.report.run import run_report
-
     keep_freed_memory()
     lines = read_text(texts).split("\n")
     with join_team(device, timedelta(days=1)) as team:
@@ -226,25 +227,19 @@ def dashboard(
     device: DeviceOption = None,
 ) -> None:
     """Inspect strokes in a browser, on this machine only."""
-    with importing():
-        server = import_module("ssaa.dashboard.server")  # it is built on ssaa, so ssaa knows it by name only
-        start = server.prepare(checkpoint, adapter, device, styles)
-    server.serve(start, port, browser)
+    server = import_module("ssaa.dashboard.server")  # it is built on ssaa, so ssaa knows it by name only
+    server.serve(server.prepare(checkpoint, adapter, device, styles), port, browser)
 
 
 def _explain_line(checkpoint: Path, image: Path, out: Path, settings: Settings, device: str | None) -> None:
-    with importing():
-        from ssaa.lines.explainer import LineExplainer
-        from ssaa.lines.storage import FILES, FORMAT, RECORD
-
     keep_freed_memory()
-    FORMAT.check_free(out / RECORD, FILES)
+    line_storage.FORMAT.check_free(out / line_storage.RECORD, line_storage.FILES)
     result = LineExplainer.load(checkpoint, device).explain(image, **vars(settings))
     result.save(out)
     tested = [one for one in result.explained if one.evidence and one.evidence.supported]
     print(printable(f"Read as: {result.text}"))
     print(f"For {len(tested)} of {len(result.explained)} symbols, erasing the strokes does more than random ink does.")
-    print(printable(f"Wrote {', '.join([*FILES, RECORD])} to {out}"))
+    print(printable(f"Wrote {', '.join([*line_storage.FILES, line_storage.RECORD])} to {out}"))
 
 
 def _image(result: "Explanation", typed: str) -> int:

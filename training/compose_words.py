@@ -132,7 +132,7 @@ def letter_edges(ink: np.ndarray, numbers: list[int], recogniser: Critic) -> np.
     """The starter's recogniser reads words that are stretched to 16 px a symbol."""
     even = torch.from_numpy(cv2.resize(ink, (16 * len(numbers), len(ink))))[None]
     shares = symbol_shares(recogniser(even)[0], torch.tensor([numbers]), torch.tensor([even.shape[2]]))
-    return np.append(0, shares[0].cumsum(0).numpy()) * ink.shape[1]
+    return np.array([0, *shares[0].cumsum(0).tolist()]) * ink.shape[1]
 
 
 def main(words_file: str, starter_file: str, out: str, *font_files: str) -> None:

@@ -1,10 +1,15 @@
 """The layouts that `--data` reads, each as a stream of rows."""
 
+__lazy_modules__ = ["pyarrow", "pyarrow.parquet"]
+
 import csv
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from scriptvit.errors import InputError
 from scriptvit.intake import image_files
@@ -61,9 +66,6 @@ def _beside(folder: Path, relative: str) -> Path:
 
 
 def _parquet(path: Path) -> Iterator[Row]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     try:
         file = pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20)
         header = file.schema_arrow.names

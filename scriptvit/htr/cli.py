@@ -1,5 +1,12 @@
 """The `scriptvit htr` commands."""
 
+__lazy_modules__ = [
+    "scriptvit.htr.outputs",
+    "scriptvit.htr.scoring",
+    "scriptvit.htr.training",
+    "scriptvit.htr.transcriber",
+]
+
 from pathlib import Path
 from typing import Annotated
 
@@ -10,13 +17,17 @@ from scriptvit.command import (
     MinutesOption,
     SeedOption,
     StepsOption,
-    importing,
     keep_freed_memory,
     new_app,
     print_table,
     printable,
     training,
 )
+from scriptvit.htr.outputs import check_free, save_transcript
+from scriptvit.htr.scoring import score as score_lines
+from scriptvit.htr.training import Plan
+from scriptvit.htr.training import train as train_reader
+from scriptvit.htr.transcriber import load
 
 app = new_app("Read ciphers and other rare scripts, line by line.")
 NamedOption = Annotated[bool, typer.Option("--named-symbols", help="ALTO, PAGE and .gt.txt hold names between spaces.")]
@@ -43,14 +54,11 @@ def train(
 ) -> None:
     """Train a reader."""
     with training(minutes, steps):
-        with importing():
-            from scriptvit.htr.training import Plan, train
-
         keep_freed_memory()
         given = {"architecture": architecture, "minutes": minutes, "steps": steps, "patience": patience, "rate": rate}
         chosen: dict = {name: value for name, value in given.items() if value is not None}
         plan = Plan(**chosen, named_symbols=named_symbols, seed=seed)
-        train(data, out, plan, val=val or (), unlabelled=unlabelled or (), init=init, device=device)
+        train_reader(data, out, plan, val=val or (), unlabelled=unlabelled or (), init=init, device=device)
 
 
 @app.command()
@@ -63,10 +71,6 @@ def transcribe(
     device: DeviceOption = None,
 ) -> None:
     """Read lines or pages, and list the lines that most need a human."""
-    with importing():
-        from scriptvit.htr.outputs import check_free, save_transcript
-        from scriptvit.htr.transcriber import load
-
     keep_freed_memory()
     check_free(out, format)
     transcript = load(*model, device=device).transcribe(images, kind, quiet=False)
@@ -83,9 +87,7 @@ def score(
     named_symbols: NamedOption = False,
 ) -> None:
     """Symbol error rate, with its interval, its kinds, the worst lines and the commonest confusions."""
-    from scriptvit.htr.scoring import score
-
-    result = score(truth, guess, named_symbols)
+    result = score_lines(truth, guess, named_symbols)
     print(*map(printable, result.summary()), sep="\n")
     for table in result.tables():
         print()

@@ -147,8 +147,8 @@ def _likelihoods(
     lengths, first, end = torch.tensor([(len(own), first, end) for own, first, end in stretches], device=device).T
     frames = end - first
     window = (first[:, None] + torch.arange(int(frames.max()), device=device)).clamp(max=len(memory) - 1)
-    outputs = padded([np.append(own[:, 0], 0) for own, _, _ in stretches], device)
-    places = padded([np.append(_rising(own[:, 1:] - a, b - a)[:, 0], 0) for own, a, b in stretches], device)
+    outputs = padded([np.pad(own[:, 0], (0, 1)) for own, _, _ in stretches], device)
+    places = padded([np.pad(_rising(own[:, 1:] - a, b - a)[:, 0], (0, 1)) for own, a, b in stretches], device)
     ctc = F.ctc_loss(logits.log_softmax(1)[window.T], outputs, frames, lengths, reduction="none")
     said = reader.decoder.taught(memory[window], frames, outputs[:, :-1], places[:, :-1])
     wrong = decoder_losses(*said, outputs, places, frames, lengths, 0).sum(1)

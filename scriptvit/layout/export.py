@@ -1,8 +1,14 @@
 """Pages -> PNG and PDF files that say they are generated, and the words' boxes beside them."""
 
+__lazy_modules__ = ["reportlab", "reportlab.lib.utils", "reportlab.pdfgen.canvas"]
+
 import io
 from collections.abc import Iterable
 from pathlib import Path
+
+from reportlab import rl_config
+from reportlab.lib.utils import ImageReader
+from reportlab.pdfgen.canvas import Canvas
 
 from scriptvit.errors import InputError
 from scriptvit.intake.pdf import opened_pdf
@@ -15,10 +21,6 @@ BOXES = ResultFormat("scriptvit-boxes", 1)
 
 def as_pdf(pages: Iterable[Page]) -> bytes:
     """Each page is compressed, without loss, as it comes."""
-    from reportlab import rl_config
-    from reportlab.lib.utils import ImageReader
-    from reportlab.pdfgen.canvas import Canvas
-
     rl_config.useA85 = 0
     canvas = Canvas(buffer := io.BytesIO())
     canvas.setCreator(STAMP["Software"])

@@ -44,7 +44,7 @@ def set_lines(
         drift = 0.6 * drift + 0.035 * variation * hand.x_height * rng.standard_normal()
         # A slanted word overhangs its neighbour, so spaces are measured between the letters' bodies.
         first, last = _body_ends(ink, word.baseline, hand.x_height)
-        left = edge + hand.space * np.exp(0.12 * variation * rng.standard_normal()) - first if line else 0
+        left: float = edge + hand.space * np.exp(0.12 * variation * rng.standard_normal()) - first if line else 0
         left = max(left, line[-1].right + 0.5 * hand.space) if line else 0
         if left + ink.shape[1] > width:
             yield line

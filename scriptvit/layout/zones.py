@@ -46,7 +46,7 @@ def body(word: np.ndarray, symbols: Symbols, reach: Reach, trust: float = 1.0) -
     if small < 2:
         return height, baseline
     busy = busy_rows(as_ink(word))
-    gain = np.append(0, (busy / (busy.max() + 1e-6) - 0.5).cumsum())
+    gain = np.cumulative_sum(busy / (busy.max() + 1e-6) - 0.5, include_initial=True)
     tops, bottoms = np.triu_indices(len(gain), 4)
     doubt = (np.log((bottoms - tops) / height) / 0.13) ** 2 + ((bottoms - baseline) / 4) ** 2
     best = (gain[bottoms] - gain[tops] - trust * doubt / min(small, 5)).argmax()

@@ -1,5 +1,6 @@
 """Text files in, and files out so that nothing is lost: whole or not at all, and never over someone else's."""
 
+import errno
 import io
 import os
 import tempfile
@@ -18,6 +19,31 @@ PathLike = str | os.PathLike[str]
 STAMP = {"Software": "scriptvit", "Description": "Generated handwriting. No person wrote this."}
 
 
+def user_path(path: PathLike) -> Path:
+    """A path as a shell reads it: `~` and `~user` are home folders, and any other `~name` is a plain name."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on a name that is no user's)
+
+
+def cannot_write(path: Path, error: OSError) -> InputError:
+    cure = "make room, and run it again" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "choose another place"
+    return InputError(f"Cannot write {path} ({error.strerror or error}): {cure}.")
+
+
+def check_writable(path: Path) -> None:
+    """Find out before long work whether the file `path` can be written. It leaves nothing behind."""
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder: give the name of a file.")
+        target = path.parent.resolve() / path.name
+        nearest = next(folder for folder in target.parents if folder.exists())
+        with tempfile.TemporaryDirectory(prefix=".", suffix=".part", dir=nearest) as trial:
+            file = trial / target.relative_to(nearest)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(bytes(4096))
+    except OSError as error:
+        raise cannot_write(path, error) from error
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once the block has ended without an error."""
@@ -33,7 +59,7 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot write {path} ({error.strerror}): choose another place.") from error
+        raise cannot_write(path, error) from error
 
 
 def remove_drafts(folder: Path) -> None:

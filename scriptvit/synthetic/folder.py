@@ -1,5 +1,7 @@
 """A synthetic data set's folder: its record, the parts that are done, and the three layouts."""
 
+__lazy_modules__ = ["pyarrow", "pyarrow.parquet"]
+
 import io
 import json
 import re
@@ -7,6 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from scriptvit.errors import InputError
 from scriptvit.intake.transcriptions import TRANSCRIPTIONS
@@ -68,9 +73,6 @@ class SyntheticFolder:
     def write(self, number: int, samples: Sequence[Sample]) -> None:
         """The part's own file comes last, so a part that was cut short is written again."""
         if self.layout == "parquet":
-            import pyarrow as pa
-            import pyarrow.parquet as pq
-
             columns = {"id": "name", "writer": "writer", "text": "text", "image": "png"}
             table = pa.table({column: [getattr(s, field) for s in samples] for column, field in columns.items()})
             with atomic(self.part(number)) as file:
@@ -114,8 +116,6 @@ def _one_json(parts: Iterable[Path]) -> Iterator[bytes]:
 
 
 def _one_parquet(parts: Sequence[Path]) -> Iterator[bytes]:
-    import pyarrow.parquet as pq
-
     class Spout(io.RawIOBase):
         def writable(self) -> bool:
             return True

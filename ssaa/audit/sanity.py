@@ -52,5 +52,5 @@ def disturbed(case: Case, widths: list[int], rng: np.random.Generator) -> dict[s
     return {
         "shift": (F.pad(ink, (1, -1)), lambda scores: scores),
         "noise": ((ink + torch.from_numpy(noise).to(ink.device)).clamp(0, 1), lambda scores: scores),
-        "order": (ink[order], lambda scores: scores[order.argsort()]),
+        "order": (ink[order.tolist()], lambda scores: scores[order.argsort()]),
     }

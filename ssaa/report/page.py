@@ -45,7 +45,7 @@ def page(record: dict[str, Any], table: pd.DataFrame, sums: list[dict], parts: l
         tested=len(tested),
         supported=tested.supported.mean(),
         median=ranked.evidence.median(),
-        bins=list(zip(BINS, BINS[1:], counts, counts / max(1, counts.max()))),
+        bins=list(zip(BINS, BINS[1:], counts, counts / max(1, int(counts.max())))),
         best=[case(row) for row in ranked.head(each).to_dict("records")],
         worst=[case(row) for row in ranked.iloc[::-1].head(each).to_dict("records")],
         gallery=sorted(gallery, key=lambda shown: shown["id"]),

@@ -129,7 +129,8 @@ def test_a_file_that_the_user_changed_is_not_replaced(result, refused, tmp_path)
 def test_bad_input_gets_one_line(refused, tmp_path, arguments, cause):
     (tmp_path / "empty").mkdir()
     Image.new("L", (50, 50), 255).save(tmp_path / "blank.png")
-    assert cause in refused("ssaa", "explain", "--text", "a", *arguments)
+    text = [] if "--text" in arguments else ["--text", "a"]
+    assert cause in refused("ssaa", "explain", *text, *arguments)
     assert not (tmp_path / "ssaa-out").exists()
 
 

@@ -74,6 +74,7 @@ def explain(
     out: Annotated[Path, typer.Option(help="The folder to write.")] = Path("ssaa-out"),
     method: MethodsOption = None,
     by_symbol: Annotated[bool, typer.Option("--by-symbol", help="Also write symbols.png, a row a symbol.")] = False,
+    photo: Annotated[bool, typer.Option("--photo", help="Also write photo.png, which shows your whole page.")] = False,
     layer: LayerOption = Settings.layer,
     heads: HeadsOption = None,
     symbols: SymbolsOption = None,
@@ -96,25 +97,27 @@ def explain(
         Settings(name, layer, numbers(heads, "--heads"), numbers(symbols, "--symbols"), target, *drawing)
         for name in dict.fromkeys(method or [LINE_METHODS[0] if image else Settings.method])
     )
-    if image and checkpoint and not (text or style or adapter or others):
+    if image and checkpoint and not (text or style or adapter or others or photo):
         return _explain_line(checkpoint, image, out, first, device)
     if image or text is None:
         raise InputError("Give --text; or, for a reader, its --checkpoint and an --image, with at most one --method.")
-    FORMAT.check_free(out / RECORD, FILES)
+    further = ["symbols.png"] * by_symbol + ["photo.png"] * photo
+    FORMAT.check_free(out / RECORD, [*FILES, *further])
     explainer = Explainer.load(checkpoint, device, adapter)
     if len(words := explainer.split(text)) > MOST_WORDS:
         raise InputError(f"The text has {len(words)} words and the limit is {MOST_WORDS}: explain it in parts.")
     choice = explainer.read(style or None, references, None, kind, numbers(crops, "--crops") or ())
+    if photo and not any(word.photo for word in choice.words):
+        raise InputError("The style is single words, so there is no photo to draw on: leave out --photo.")
     results = [
         row
         for result in explainer.explain_many(choice, words, **vars(first))
         for row in (result, *(result.with_settings(method=other.method) for other in others))
     ]
-    save_all(results, out, by_symbol)
+    save_all(results, out, by_symbol, photo)
     print(printable(str(choice)))
     for result in results:
         _print_strokes(result)
-    further = ["symbols.png"] * by_symbol + ["photo.png"] * any(word.photo for word in choice.words)
     print(printable(f"Wrote {', '.join([*FILES, RECORD, *further])} to {out}"))
 
 

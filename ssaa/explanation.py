@@ -171,10 +171,11 @@ class Explanation:
 
         return export([self], name)
 
-    def save(self, folder: PathLike) -> Path:
+    def save(self, folder: PathLike, photo: bool = False) -> Path:
+        """`photo` adds photo.png, which shows the whole photographed page."""
         from ssaa.storage import save_all
 
-        return save_all([self], folder)
+        return save_all([self], folder, photo=photo)
 
     @staticmethod
     def load(folder: PathLike, word: int | str | None = None) -> "Explanation":

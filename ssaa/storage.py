@@ -15,7 +15,7 @@ from PIL import Image
 from scriptvit.errors import InputError
 from scriptvit.intake import Word
 from scriptvit.layout.line import side_by_side
-from scriptvit.storage.files import PathLike, generated_png
+from scriptvit.storage.files import PathLike, generated_png, user_path
 from scriptvit.storage.results import ResultFormat, digest
 from ssaa.drawing import as_png, render
 from ssaa.evidence import Evidence
@@ -47,9 +47,14 @@ def export(explanations: Sequence[Explanation], name: str) -> bytes:
     return render(figure(explanations), name[-3:])
 
 
-def save_all(explanations: Sequence[Explanation], folder: PathLike, by_symbol: bool = False) -> Path:
-    """Save explanations that share a style and a model, one row of the figure each. -> the folder."""
-    folder, first = Path(folder).expanduser(), explanations[0]
+def save_all(
+    explanations: Sequence[Explanation], folder: PathLike, by_symbol: bool = False, photo: bool = False
+) -> Path:
+    """Save explanations that share a style and a model, one row of the figure each. -> the folder.
+
+    `photo` adds photo.png, which shows the whole of each page that a reference was cut from.
+    """
+    folder, first = user_path(folder), explanations[0]
     words = first.references.words
     for other in explanations:
         same = len(other.words) == len(words) and all(map(np.array_equal, other.words, first.words))
@@ -62,7 +67,7 @@ def save_all(explanations: Sequence[Explanation], folder: PathLike, by_symbol: b
         own |= {f"labels_{n}": labels for n, labels in enumerate(result.labels)}
         arrays |= {_prefix(number) + name: array for name, array in own.items()}
     files = {name: export(explanations, name) for name in FILES[:-1]} | {FILES[-1]: as_npz(arrays)}
-    if any(word.photo for word in words):
+    if photo:
         files["photo.png"] = export(explanations, "photo.png")
     if by_symbol:
         files["symbols.png"] = as_png(figure([row for r in explanations for row in r.by_symbol()], evidence=False))
@@ -149,7 +154,7 @@ def opened(folder: Path, format: ResultFormat) -> Iterator[tuple[dict[str, Any],
 
 def load_all(folder: PathLike) -> list[Explanation]:
     """Every explanation in a folder, with the strokes and the evidence that were saved. It needs no model."""
-    with opened(Path(folder).expanduser(), FORMAT) as (stored, arrays):
+    with opened(user_path(folder), FORMAT) as (stored, arrays):
         words = unpack_words(arrays, stored["images"])
         references = References(words, tuple(stored["patch"]), arrays["scores"].shape[1:], stored["named_symbols"])
         records = enumerate(stored["explanations"])

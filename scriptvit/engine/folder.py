@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,54 +10,59 @@ from matplotlib.figure import Figure
 from scriptvit.engine.loop import Loop, Position
 from scriptvit.errors import InputError
 from scriptvit.progress import Reporter
-from scriptvit.storage.files import PathLike, atomic, not_ours, read_text, remove_drafts, write_bytes
-from scriptvit.storage.results import changed_settings, digest
+from scriptvit.storage.files import PathLike, atomic, user_path, write_bytes
+from scriptvit.storage.job import JobFolder, JobKind
+from scriptvit.storage.results import ResultFormat, digest
 from scriptvit.storage.tensors import Weights, read_tagged
 
 FORMAT, VERSION = "scriptvit-run", 1
-FILES = ("run.json", "state.pt", "model.pt", "metrics.jsonl", "losses.png", "specimen.png", "skipped.txt")
+RUN = JobKind(
+    "run",
+    ResultFormat(FORMAT, VERSION),
+    "run.json",
+    working=("state.pt", "model.pt", "metrics.jsonl", "losses.png", "specimen.png", "skipped.txt"),
+    cure="repeat its command to resume it, or choose another --out, with --init to start from its model.pt",
+)
 
 
-class RunFolder:
-    def __init__(self, path: Path) -> None:
-        """Refuses a folder in which we would replace something that is not a run's."""
-        self.path = path
-        self.settings: dict[str, Any] | None = None
-        if path.exists() and not path.is_dir():
-            raise not_ours(path)
-        if taken := next((path / name for name in FILES if (path / name).exists()), None):
-            try:
-                record = json.loads(read_text(path / "run.json"))
-                ours, version, self.settings = record["format"] == FORMAT, int(record["version"]), record["settings"]
-            except (ValueError, KeyError, TypeError):
-                raise not_ours(taken) from None
-            if not ours:
-                raise not_ours(taken)
-            if version > VERSION:
-                raise InputError(f"{path} has format version {version}, newer than this program: upgrade ssaa.")
+class RunFolder(JobFolder):
+    """A job that goes on from one file, `state.pt`, and not from shards."""
 
-    def check(self, settings: dict[str, Any]) -> None:
-        """A rerun must ask for what the first run asked for."""
-        if self.settings is None or not (self.path / "state.pt").exists():
-            return
-        if changed := changed_settings({"trains": "generator"} | self.settings, settings):
+    def __init__(self, path: PathLike) -> None:
+        super().__init__(path, RUN)
+        self._state_seen = self._state_identity()
+
+    def _binding_settings(self) -> dict[str, Any]:
+        """A run that has saved no state binds no rerun, and a model that no state goes with is never replaced."""
+        record = self.record()
+        if (self.path / "state.pt").exists():
+            return {"trains": "generator"} | record.get("settings", {})
+        if (self.path / "model.pt").exists() and not record.get("starting"):
             raise InputError(
-                f"{self.path} holds a run that differs in {changed}: repeat its command to resume it,"
-                " or choose another --out, with --init to start from its model.pt."
+                f"{self.path} holds a trained model.pt, and no state.pt to go on from:"
+                " choose another --out, with --init to start from that model."
             )
+        return {}
+
+    def _state_identity(self) -> tuple[int, int] | None:
+        """A value that changes whenever the state is saved."""
+        if not (state := self.path / "state.pt").exists():
+            return None
+        return (status := state.stat()).st_ino, status.st_mtime_ns
 
     def start_digest(self, init: PathLike | None) -> str | None:
         """The hash of the checkpoint that a run starts from, which the run must not replace."""
         if init is None:
             return None
-        path = Path(init).expanduser()
+        path = user_path(init)
         if path.resolve() == (self.path / "model.pt").resolve():
             raise InputError(f"This run would replace {init}, which it starts from: choose another --out.")
         return digest(path)
 
     def resume(self, networks: torch.nn.Module, reporter: Reporter) -> Position | None:
         """Load the state into `networks`, if there is one."""
-        if not (self.path / "state.pt").exists():
+        self._state_seen = self._state_identity()
+        if self._state_seen is None:
             return None
         stored = read_tagged(self.path / "state.pt", FORMAT, VERSION, "training state")
         networks.load_state_dict(stored["weights"])
@@ -67,22 +71,28 @@ class RunFolder:
 
     def run(self, loop: Loop, settings: dict[str, Any], skipped: Sequence[str], reporter: Reporter) -> None:
         """Record the run and take it to its end. A signal saves it and raises KeyboardInterrupt."""
-        team = loop.team
-        with team.catching_signals():
+        team, model = loop.team, self.path / "model.pt"
+        with self, team.catching_signals():
             team.lead(lambda: self._begin(settings, skipped))
+            if loop.at.phase >= len(loop.phases) and model.exists():
+                return reporter.say(f"The run is complete already. The checkpoint is {model}")
             loop.save(False)
+            team.lead(lambda: self.write_record({"settings": settings}))
             finished = loop.run()
         if not finished:
             reporter.say(f"Stopped at step {loop.at.steps:,} and saved. The same command goes on from here.")
             raise KeyboardInterrupt(team.signalled)
-        reporter.say(f"Trained for {loop.at.steps:,} steps. The checkpoint is {self.path / 'model.pt'}")
+        reporter.say(f"Trained for {loop.at.steps:,} steps. The checkpoint is {model}")
 
     def _begin(self, settings: dict[str, Any], skipped: Sequence[str]) -> None:
-        record = {"format": FORMAT, "version": VERSION, "settings": settings}
-        write_bytes(self.path / "run.json", json.dumps(record, indent=1).encode())
+        self.begin(settings)
+        if self._state_identity() != self._state_seen:
+            raise InputError(f"Another command trained in {self.path} while this one started: run this one again.")
+        if self._state_seen is None:
+            # The first model.pt is saved before the first state. It is untrained, so after a kill it may be replaced.
+            self.write_record({"settings": settings, "starting": True})
         if skipped:
             write_bytes(self.path / "skipped.txt", "".join(f"{line}\n" for line in skipped).encode(errors="replace"))
-        remove_drafts(self.path)
 
     def save_state(self, weights: Weights, position: Position) -> None:
         with atomic(self.path / "state.pt") as file:

@@ -14,6 +14,7 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from scriptvit.errors import InputError
+from scriptvit.storage.seal import SEAL, seal, sealed_label
 
 PathLike = str | os.PathLike[str]
 STAMP = {"Software": "scriptvit", "Description": "Generated handwriting. No person wrote this."}
@@ -60,6 +61,10 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise cannot_write(path, error) from error
+    except RuntimeError as error:
+        if isinstance(error.__context__, OSError):  # torch.save hides a full disk behind an error of its own
+            raise cannot_write(path, error.__context__) from error
+        raise
 
 
 def remove_drafts(folder: Path) -> None:
@@ -86,23 +91,27 @@ def generated_png(image: Image.Image, stamp: dict[str, str] = STAMP, effort: int
     return buffer.getvalue()
 
 
-def check_generated(path: Path) -> None:
-    """Only a PNG that we wrote is ever replaced."""
+def check_generated(path: Path) -> str:
+    """Only a PNG that is still as we wrote it is ever replaced. -> the label of its seal, if it has one."""
     if path.suffix.lower() != ".png":
         raise InputError(f"{path} is not a PNG name: end it in .png.")
-    if path.exists():
-        try:
-            with Image.open(path) as old:
-                ours = old.info.get("Software") == STAMP["Software"]
-        except (OSError, Image.DecompressionBombError):
-            ours = False
-        if not ours:
-            raise not_ours(path)
+    check_writable(path)
+    if not path.exists():
+        return ""
+    try:
+        if (label := sealed_label(path.read_bytes())) is not None:
+            return label
+        with Image.open(path) as old:  # releases before 0.3.0 wrote no seal
+            if old.info.get("Software") == STAMP["Software"] and SEAL not in old.info:
+                return ""
+    except (OSError, Image.DecompressionBombError):
+        pass
+    raise not_ours(path)
 
 
 def save_generated(image: Image.Image, path: Path, stamp: dict[str, str] = STAMP) -> None:
     check_generated(path)
-    write_bytes(path, generated_png(image, stamp))
+    write_bytes(path, seal(generated_png(image, stamp)))
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from scriptvit.errors import InputError
-from scriptvit.storage.files import PathLike, atomic, not_ours, read_text
+from scriptvit.storage.files import PathLike, atomic, check_writable, not_ours, read_text, user_path
 
 
 def digest(path: Path) -> str:
@@ -29,28 +29,41 @@ class ResultFormat:
     version: int
 
     def read(self, record: Path) -> dict[str, Any]:
+        stored = self._read_any_version(record)
+        self._check_version(record, stored)
+        return stored
+
+    def _read_any_version(self, record: Path) -> dict[str, Any]:
         text = read_text(record)
         try:
             stored = json.loads(text)
-            ours, version = stored["format"] == self.name and isinstance(stored["files"], dict), int(stored["version"])
+            stored["version"] = int(stored["version"])
+            # Before 0.3.0, a run's record listed no files.
+            if stored["format"] == self.name and isinstance(stored.setdefault("files", {}), dict):
+                return stored
         except (ValueError, KeyError, TypeError):
-            ours, version = False, 0
-        if not ours:
-            raise InputError(
-                f"{record} is broken or is not in the format {self.name}: give one that this program wrote."
-            )
-        if version > self.version:
-            raise InputError(f"{record} has format version {version}, newer than this program: upgrade ssaa.")
-        return stored
+            pass
+        raise InputError(f"{record} is broken or is not in the format {self.name}: give one that this program wrote.")
+
+    def _check_version(self, record: Path, stored: dict[str, Any]) -> None:
+        if stored["version"] > self.version:
+            raise InputError(f"{record} has format version {stored['version']}, newer than this program: upgrade ssaa.")
 
     def check_free(self, record: Path, names: list[str]) -> list[Path]:
-        """Refuse to go on if writing these files would replace one that is not as we wrote it. -> those that are."""
-        if record.parent.exists() and not record.parent.is_dir():
+        """Refuse to go on if these files cannot be written, or would replace one that is not as we wrote it.
+
+        -> the files beside `record` that are as we wrote them.
+        """
+        if record.parent.is_file():
             raise not_ours(record.parent)
-        try:
-            listed = self.read(record)["files"] if record.exists() else {}
-        except InputError:
-            raise not_ours(record) from None
+        check_writable(record)
+        listed = {}
+        if record.exists():
+            try:
+                listed = (stored := self._read_any_version(record))["files"]
+            except InputError:
+                raise not_ours(record) from None
+            self._check_version(record, stored)
         paths = {record.parent / Path(name).name: hashed for name, hashed in listed.items()}
         ours = [path for path, hashed in paths.items() if path.is_file() and digest(path) == hashed]
         if taken := next((p for name in names if (p := record.parent / name).exists() and p not in ours), None):
@@ -59,7 +72,7 @@ class ResultFormat:
 
     def write(self, record: PathLike, content: dict[str, Any], files: Mapping[str, bytes | Iterable[bytes]]) -> None:
         """Replace an earlier result whole: no file takes its place until every one is written."""
-        record = Path(record).expanduser()
+        record = user_path(record)
         earlier = self.check_free(record, list(files))
         with ExitStack() as drafts:
             own = drafts.enter_context(atomic(record))

@@ -1,4 +1,4 @@
-"""A synthetic data set's folder: its record, the parts that are done, and the three layouts."""
+"""A synthetic data set's folder: the three layouts, written shard by shard."""
 
 __lazy_modules__ = ["pyarrow", "pyarrow.parquet"]
 
@@ -15,11 +15,12 @@ import pyarrow.parquet as pq
 
 from scriptvit.errors import InputError
 from scriptvit.intake.transcriptions import TRANSCRIPTIONS
-from scriptvit.storage.files import atomic, not_ours, read_text, remove_drafts, write_bytes
-from scriptvit.storage.results import ResultFormat, changed_settings
+from scriptvit.storage.files import PathLike, atomic, cannot_write, read_text, write_bytes
+from scriptvit.storage.job import JobFolder, JobKind
+from scriptvit.storage.results import ResultFormat
 
 FORMAT, RECORD, PARTS = ResultFormat("scriptvit-synthesis", 1), "synthesis.json", ".parts"
-LAYOUTS = {"folders": [TRANSCRIPTIONS], "parquet": ["words.parquet"], "pairs": []}
+LAYOUTS = {"folders": (TRANSCRIPTIONS,), "parquet": ("words.parquet",), "pairs": ()}  # and their results
 
 
 @dataclass(frozen=True)
@@ -37,76 +38,60 @@ def folder_names(writers: Sequence[str]) -> list[str]:
     return [f"{name}-{number}" for number, name in enumerate(names)] if alike else names
 
 
-class SyntheticFolder:
-    def __init__(self, path: Path, settings: dict[str, Any]) -> None:
-        """Refuses a folder that holds anything but this same job."""
-        self.path, self.settings, self.layout = path, settings, settings["format"]
-        if self.layout not in LAYOUTS:
-            raise InputError(f"The format is {self.layout!r}: give {', '.join(LAYOUTS)}.")
-        FORMAT.check_free(path / RECORD, LAYOUTS[self.layout])
-        self.record = FORMAT.read(path / RECORD) if (path / RECORD).exists() else None
-        if self.record and (changed := changed_settings(self.record["settings"], settings)):
-            raise InputError(f"{path} holds a data set that differs in {changed}: choose another --out.")
-        if not self.record and path.is_dir() and (other := next(path.glob("[!.]*"), None)):
-            raise not_ours(other)
+def synthesis_folder(path: PathLike, settings: dict[str, Any]) -> JobFolder:
+    """Refuses a folder that holds anything but this same job."""
+    if (layout := settings["format"]) not in LAYOUTS:
+        raise InputError(f"The format is {layout!r}: give {', '.join(LAYOUTS)}.")
+    folder = JobFolder(path, JobKind("data set", FORMAT, RECORD, LAYOUTS[layout], ("[!.]*",), PARTS + "/{:07}"))
+    folder.check(settings)
+    return folder
 
-    @property
-    def finished(self) -> bool:
-        return bool(self.record and "images" in self.record)
 
-    def begin(self) -> None:
-        FORMAT.write(self.path / RECORD, {"settings": self.settings}, {})
-        remove_drafts(self.path / PARTS)
+def write_note(folder: JobFolder, writer: int, usable: bool, problems: list[str]) -> None:
+    """Keep how a writer's images read, for whichever process finishes the folder."""
+    write_bytes(folder.path / PARTS / f"{writer}.note", json.dumps([usable, problems]).encode())
 
-    def part(self, number: int) -> Path:
-        return self.path / PARTS / f"{number:07}"
 
-    def note(self, writer: int, usable: bool, problems: list[str]) -> None:
-        """Keep how a writer's images read, for whichever process finishes the folder."""
-        write_bytes(self.path / PARTS / f"{writer}.note", json.dumps([usable, problems]).encode())
+def read_notes(folder: JobFolder, writers: int) -> tuple[int, list[str]]:
+    """-> how many writers are usable, and what could not be read."""
+    noted = [json.loads(read_text(folder.path / PARTS / f"{writer}.note")) for writer in range(writers)]
+    return sum(usable for usable, _ in noted), [problem for _, problems in noted for problem in problems]
 
-    def notes(self, writers: int) -> tuple[int, list[str]]:
-        """-> how many writers are usable, and what could not be read."""
-        noted = [json.loads(read_text(self.path / PARTS / f"{writer}.note")) for writer in range(writers)]
-        return sum(usable for usable, _ in noted), [problem for _, problems in noted for problem in problems]
 
-    def write(self, number: int, samples: Sequence[Sample]) -> None:
-        """The part's own file comes last, so a part that was cut short is written again."""
-        if self.layout == "parquet":
-            columns = {"id": "name", "writer": "writer", "text": "text", "image": "png"}
-            table = pa.table({column: [getattr(s, field) for s in samples] for column, field in columns.items()})
-            with atomic(self.part(number)) as file:
-                pq.write_table(table, file)
-            return
-        folder = (self.path / samples[0].name).parent
-        draft = self.path / PARTS / f"{number:07}.draft"
-        try:
-            for made in folder, draft.parent:
-                made.mkdir(exist_ok=True)
-            for sample in samples:
-                files = {sample.name: sample.png}
-                if self.layout == "pairs":
-                    files[sample.name.replace(".png", ".gt.txt")] = f"{sample.text}\n".encode()
-                for name, content in files.items():
-                    draft.write_bytes(content)
-                    draft.replace(self.path / name)
-        except OSError as error:
-            raise InputError(f"Cannot write in {folder} ({error.strerror}): make room, and run it again.") from error
-        write_bytes(
-            self.part(number), json.dumps({s.name: s.text for s in samples}, indent=1, ensure_ascii=False).encode()
-        )
+def write_shard(folder: JobFolder, layout: str, number: int, samples: Sequence[Sample]) -> None:
+    """The shard's own file comes last, so a shard that was cut short is written again."""
+    shard = folder.shard(number)
+    if layout == "parquet":
+        columns = {"id": "name", "writer": "writer", "text": "text", "image": "png"}
+        table = pa.table({column: [getattr(s, field) for s in samples] for column, field in columns.items()})
+        with atomic(shard) as file:
+            pq.write_table(table, file)
+        return
+    images, draft = (folder.path / samples[0].name).parent, shard.with_suffix(".draft")
+    try:
+        for made in images, draft.parent:
+            made.mkdir(exist_ok=True)
+        for sample in samples:
+            files = {sample.name: sample.png}
+            if layout == "pairs":
+                files[sample.name.replace(".png", ".gt.txt")] = f"{sample.text}\n".encode()
+            for name, content in files.items():
+                draft.write_bytes(content)
+                draft.replace(folder.path / name)
+    except OSError as error:
+        raise cannot_write(images, error) from error
+    write_bytes(shard, json.dumps({s.name: s.text for s in samples}, indent=1, ensure_ascii=False).encode())
 
-    def finish(self, parts: int, about: dict[str, Any]) -> None:
-        """Join the parts, one at a time."""
-        done = [path for number in range(parts) if (path := self.part(number)).exists()]
-        joined = _one_parquet(done) if self.layout == "parquet" else _one_json(done)
-        FORMAT.write(
-            self.path / RECORD, {"settings": self.settings, **about}, dict.fromkeys(LAYOUTS[self.layout], joined)
-        )
-        for path in *done, *(self.path / PARTS).glob("*.note"):
-            path.unlink()
-        if not any((self.path / PARTS).iterdir()):
-            (self.path / PARTS).rmdir()
+
+def join_shards(folder: JobFolder, count: int, record: dict[str, Any]) -> None:
+    """Write the results and the final `record`, reading one shard at a time, and then delete the shards."""
+    done = [folder.shard(number) for number in range(count) if folder.is_done(number)]
+    joined = _one_parquet(done) if record["settings"]["format"] == "parquet" else _one_json(done)
+    folder.write_record(record, dict.fromkeys(folder.kind.results, joined))
+    for path in *done, *(folder.path / PARTS).glob("*.note"):
+        path.unlink()
+    if not any((folder.path / PARTS).iterdir()):
+        (folder.path / PARTS).rmdir()
 
 
 def _one_json(parts: Iterable[Path]) -> Iterator[bytes]:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -23,9 +22,17 @@ from scriptvit.layout.page import X_HEIGHT
 from scriptvit.model.generator import Generator
 from scriptvit.model.running import encode_words, write_words
 from scriptvit.progress import Reporter
-from scriptvit.storage.files import PathLike, generated_png
+from scriptvit.storage.files import PathLike, generated_png, user_path
 from scriptvit.storage.results import digest
-from scriptvit.synthetic.folder import Sample, SyntheticFolder, folder_names
+from scriptvit.synthetic.folder import (
+    Sample,
+    folder_names,
+    join_shards,
+    read_notes,
+    synthesis_folder,
+    write_note,
+    write_shard,
+)
 from scriptvit.weights import CHECKPOINT
 
 TEXTS_A_PART, MOST_IMAGES, LONGEST_LINE = 512, 100_000_000, 1000
@@ -50,20 +57,21 @@ def synthesize(
         raise InputError(f"A line of the texts has over {LONGEST_LINE} symbols: break it, or give --words.")
     if len(lines) * len(writers.names) > MOST_IMAGES:
         raise InputError(f"That is over {MOST_IMAGES:,} images: split the texts.")
-    settings = {"format": format, "seed": seed, "model": digest(Path(checkpoint or CHECKPOINT).expanduser())}
+    settings = {"format": format, "seed": seed, "model": digest(user_path(checkpoint or CHECKPOINT))}
     settings |= {"styles": writers.fingerprint(), "texts": hashlib.sha256(repr(lines).encode()).hexdigest()}
-    folder, names = SyntheticFolder(Path(out).expanduser(), settings), folder_names(writers.names)
+    folder, names = synthesis_folder(out, settings), folder_names(writers.names)
     parts = [(writer, start) for writer in range(len(names)) for start in range(0, len(lines), TEXTS_A_PART)]
     as_lines, space = max(map(len, lines)) > 1, f" {SPACE} " if stored.alphabet.named else " "
-    with join_team(device, timedelta(days=1)) as team, Reporter(quiet or not team.leads) as reporter:
-        if folder.finished:
+    with folder, join_team(device, timedelta(days=1)) as team, Reporter(quiet or not team.leads) as reporter:
+        team.lead(lambda: folder.begin(settings))
+        if "images" in folder.record():
             return reporter.say(f"{out} is complete already.")
         generator = stored.generator(team.device)
 
         @lru_cache(8)
         def style_of(writer: int) -> Choice | None:
             style, problems = writers.choice(writers.names[writer], generator)
-            folder.note(writer, style is not None, problems)
+            write_note(folder, writer, style is not None, problems)
             return style
 
         def write(number: int) -> None:
@@ -81,18 +89,18 @@ def synthesize(
                 )
                 for n, (line, image) in enumerate(zip(some, images), start)
             ]
-            folder.write(number, samples)
+            write_shard(folder, format, number, samples)
 
-        team.lead(folder.begin)
-        _in_threads(write, team.share(len(parts), lambda number: folder.part(number).exists()), reporter)
+        _in_threads(write, team.share(len(parts), folder.is_done), reporter)
         team.most(0)
         if team.leads:
-            usable, unread = folder.notes(len(names))
+            usable, unread = read_notes(folder, len(names))
             problems += [*writers.problems, *unread]
             if not usable:
                 raise InputError(f"No writer of {styles} can be read. {unread[0]}")
             images = len(lines) * usable
-            folder.finish(len(parts), {"images": images, "terms": stored.terms, "problems": problems})
+            record = {"settings": settings, "images": images, "terms": stored.terms, "problems": problems}
+            join_shards(folder, len(parts), record)
             reporter.skipped(problems, folder.path / "synthesis.json")
             reporter.say(f"Wrote {images:,} images to {out}.")
 

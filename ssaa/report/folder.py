@@ -14,21 +14,19 @@ import pyarrow.parquet as pq
 
 from scriptvit.errors import InputError
 from scriptvit.intake import Word
-from scriptvit.storage.files import PathLike, not_ours, remove_drafts
-from scriptvit.storage.results import ResultFormat, changed_settings
+from scriptvit.storage.files import PathLike, user_path
+from scriptvit.storage.job import JobFolder, JobKind
+from scriptvit.storage.results import ResultFormat
 from ssaa.report.page import page
 from ssaa.report.part import Part
 from ssaa.settings import Settings
 from ssaa.storage import unpack_words
 from ssaa.tables import as_csv
 
-FORMAT, RECORD, PARTS = ResultFormat("ssaa-report", 1), "settings.json", "parts"
+FORMAT, RECORD = ResultFormat("ssaa-report", 1), "settings.json"
 TABLES = ("explanations", "strokes")
-FILES = ["report.html", *(f"{name}.{kind}" for name in TABLES for kind in ("csv", "parquet"))]
-
-
-def _part(folder: Path, number: int) -> Part:
-    return Part(folder / PARTS / f"{number:06}.zip")
+FILES = ("report.html", *(f"{name}.{kind}" for name in TABLES for kind in ("csv", "parquet")))
+REPORT = JobKind("report", FORMAT, RECORD, results=FILES, working=("parts",), shards="parts/{:06}.zip")
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,7 +38,7 @@ class Report:
 
     @classmethod
     def load(cls, folder: PathLike) -> "Report":
-        folder = Path(folder).expanduser()
+        folder = user_path(folder)
         if "explanations" not in (stored := FORMAT.read(folder / RECORD)):
             raise InputError(f"The report in {folder} is not finished: run its command again.")
         return cls(folder, stored)
@@ -63,7 +61,7 @@ class Report:
 
     def style(self, writer: str) -> tuple[Word, ...]:
         """The references that this writer's explanations were made from."""
-        part = _part(self.folder, self.about["writers"][writer])
+        part = Part(self.folder / REPORT.shards.format(self.about["writers"][writer]))
         with np.load(io.BytesIO(part.read("references.npz")), allow_pickle=False) as arrays:
             return unpack_words(arrays, part.sums()["images"])
 
@@ -74,42 +72,22 @@ class Report:
             raise InputError(f"{self.folder / name}.parquet is missing or broken: run the report again.") from error
 
 
-class ReportFolder:
-    def __init__(self, path: PathLike, settings: dict[str, Any]) -> None:
-        """Refuses a folder that holds other files of these names, or results that were made with other settings."""
-        self.path, self.settings = Path(path).expanduser(), settings
-        FORMAT.check_free(self.path / RECORD, FILES)
-        if (self.path / RECORD).exists():
-            earlier = FORMAT.read(self.path / RECORD)["settings"]
-            if changed := changed_settings(earlier, settings):
-                raise InputError(f"{self.path} holds a report that differs in {changed}: choose another --out.")
-        elif (self.path / PARTS).exists():
-            raise not_ours(self.path / PARTS)
-
-    def begin(self) -> None:
-        if not (self.path / RECORD).exists():
-            FORMAT.write(self.path / RECORD, {"settings": self.settings}, {})
-        for folder in (self.path, self.path / PARTS):
-            remove_drafts(folder)
-
-    def part(self, number: int) -> Part:
-        return _part(self.path, number)
-
-    def finish(self, count: int, model: dict[str, Any], problems: list[str]) -> Report:
-        sums = [self.part(number).sums() for number in range(count)]
-        problems = [*problems, *(problem for own in sums for problem in own["problems"])]
-        if not (filled := [number for number, own in enumerate(sums) if "images" in own]):
-            raise InputError(f"No writer has a usable image. {problems[0]}")
-        parts = [self.part(number) for number in filled]
-        table = pd.concat(
-            [part.table("explanations").assign(part=n) for n, part in enumerate(parts)], ignore_index=True
-        )
-        record = {"settings": self.settings, "model": model, "explanations": len(table), "problems": problems}
-        files: dict = {"report.html": page(record, table, [sums[number] for number in filled], parts)}
-        for name in TABLES:
-            files |= {f"{name}.csv": _csv(parts, name), f"{name}.parquet": _parquet(parts, name)}
-        FORMAT.write(self.path / RECORD, record | {"writers": {sums[n]["writer"]: n for n in filled}}, files)
-        return Report.load(self.path)
+def finish_report(
+    folder: JobFolder, settings: dict[str, Any], count: int, model: dict[str, Any], problems: list[str]
+) -> Report:
+    """Join the `count` parts into the tables and the page."""
+    sums = [Part(folder.shard(number)).sums() for number in range(count)]
+    problems = [*problems, *(problem for own in sums for problem in own["problems"])]
+    if not (filled := [number for number, own in enumerate(sums) if "images" in own]):
+        raise InputError(f"No writer has a usable image. {problems[0]}")
+    parts = [Part(folder.shard(number)) for number in filled]
+    table = pd.concat([part.table("explanations").assign(part=n) for n, part in enumerate(parts)], ignore_index=True)
+    record = {"settings": settings, "model": model, "explanations": len(table), "problems": problems}
+    files: dict = {"report.html": page(record, table, [sums[number] for number in filled], parts)}
+    for name in TABLES:
+        files |= {f"{name}.csv": _csv(parts, name), f"{name}.parquet": _parquet(parts, name)}
+    folder.write_record(record | {"writers": {sums[n]["writer"]: n for n in filled}}, files)
+    return Report.load(folder.path)
 
 
 def _csv(parts: list[Part], name: str) -> Iterator[bytes]:

@@ -12,9 +12,10 @@ from scriptvit.errors import InputError
 from scriptvit.model.protocol import device_of
 from scriptvit.progress import Reporter
 from scriptvit.storage.files import PathLike
+from scriptvit.storage.job import JobFolder
 from ssaa.explainer import Explainer
-from ssaa.report.folder import Report, ReportFolder
-from ssaa.report.part import Job
+from ssaa.report.folder import REPORT, Report, finish_report
+from ssaa.report.part import Job, Part
 from ssaa.settings import Settings
 from ssaa.texts import numbered_words
 from ssaa.writers import Writers
@@ -45,14 +46,15 @@ def run_report(
     explainer.explain(None, min((text for _, text in words), key=len), references, **vars(settings))  # fail early
     asked = asdict(settings) | {"evidence": min(evidence, total), "references": references, "seed": seed}
     asked |= {"model": explainer.about.get("sha256", explainer.about), "styles": writers.fingerprint()}
-    folder = ReportFolder(out, asked | {"texts": hashlib.sha256(repr(words).encode()).hexdigest()})
-    team.lead(folder.begin)
+    asked["texts"] = hashlib.sha256(repr(words).encode()).hexdigest()
     sample = np.random.default_rng(seed).permutation(total)
     tested, pictured = set(sample[:evidence].tolist()), set(sample[: max(evidence, PICTURED)].tolist())
     pieces = [(writer, start) for writer in range(len(writers.names)) for start in range(0, len(words), WORDS_A_PART)]
     style_of = lru_cache(1)(lambda name: writers.style(name, explainer, references))
-    with Reporter(quiet or not team.leads) as reporter:
-        mine = team.share(len(pieces), lambda number: folder.part(number).path.exists())
+    with JobFolder(out, REPORT) as folder, Reporter(quiet or not team.leads) as reporter:
+        folder.check(asked)
+        team.lead(lambda: folder.begin(asked))
+        mine = team.share(len(pieces), folder.is_done)
         for finished, number in enumerate(mine):
             (writer, start), name = pieces[number], writers.names[pieces[number][0]]
             (style, problems), first = style_of(name), writer * len(words) + start
@@ -62,9 +64,9 @@ def run_report(
             shown = reporter.along(
                 zip(jobs, results), "Explaining", finished / len(mine), 1 / len(mine) / max(1, len(jobs))
             )
-            folder.part(number).write(name, shown, problems if start == 0 else [])
+            Part(folder.shard(number)).write(name, shown, problems if start == 0 else [])
         team.most(0)
         if not team.leads:
             return None
         reporter.show("Writing the tables", 1)
-        return folder.finish(len(pieces), explainer.about, [*unwritable, *writers.problems])
+        return finish_report(folder, asked, len(pieces), explainer.about, [*unwritable, *writers.problems])

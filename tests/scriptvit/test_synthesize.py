@@ -8,7 +8,7 @@ from PIL import Image
 from scriptvit import InputError
 from scriptvit.data.corpus import load_corpus
 from scriptvit.htr.lines import read_lines
-from scriptvit.synthetic.folder import SyntheticFolder, folder_names
+from scriptvit.synthetic.folder import folder_names, write_shard
 from scriptvit.synthetic.run import synthesize
 from tests.launch import torchrun
 
@@ -35,16 +35,16 @@ def test_lines_as_pairs(writers, tmp_path):
 
 def test_a_broken_run_and_a_shared_one_give_the_same_files(writers, tmp_path, monkeypatch):
     synthesize(writers, TEXTS, tmp_path / "whole", device="cpu")
-    write, written = SyntheticFolder.write, []
+    written = []
 
-    def failing(self, number, samples):
+    def failing(folder, layout, number, samples):
         if number == 2 and not written.count(2):
             written.append(2)
             raise KeyboardInterrupt
-        write(self, number, samples)
+        write_shard(folder, layout, number, samples)
         written.append(number)
 
-    monkeypatch.setattr(SyntheticFolder, "write", failing)
+    monkeypatch.setattr("scriptvit.synthetic.run.write_shard", failing)
     with pytest.raises(KeyboardInterrupt):
         synthesize(writers, TEXTS, tmp_path / "broken", device="cpu")
     synthesize(writers, TEXTS, tmp_path / "broken", device="cpu")

@@ -12,9 +12,10 @@ import torch
 import torch.nn.functional as F
 
 from scriptvit import Checkpoint, InputError
+from scriptvit.engine import loop
 from scriptvit.engine.folder import RunFolder
 from scriptvit.engine.loop import Diverged
-from scriptvit.train import joint, loop, losses
+from scriptvit.train import joint, losses
 from scriptvit.train.alignment import symbol_shares
 from scriptvit.train.networks import Networks
 from scriptvit.train.recipe import Recipe

@@ -9,7 +9,8 @@ import ssaa
 
 def test_strokes_lie_on_the_photos_ink_and_no_exif_is_saved(photo, command, explainer):
     path, labels = photo
-    assert not command("ssaa", "explain", "--style", path, "--crops", "2,9", "--text", "scholar").returncode
+    arguments = "ssaa", "explain", "--style", path, "--crops", "2,9", "--text", "scholar"
+    assert not command(*arguments, "--photo").returncode
     result = ssaa.Explanation.load("ssaa-out")
     for stroke in result.strokes.itertuples():
         assert (2, 9)[stroke.image] in labels[stroke.top : stroke.bottom + 1, stroke.left : stroke.right + 1]
@@ -18,6 +19,8 @@ def test_strokes_lie_on_the_photos_ink_and_no_exif_is_saved(photo, command, expl
     assert red.sum() > 200 and np.isin(labels[red], (2, 9)).mean() > 0.7
     assert not any(b"PRIVATE" in file.read_bytes() for file in Path("ssaa-out").iterdir())
     assert result.images[0].box == explainer.read(path, crops=[2]).words[0].box
+    assert not command(*arguments).returncode
+    assert not Path("ssaa-out/photo.png").exists()
 
 
 def test_a_region_is_in_the_photos_pixels(photo, explainer):

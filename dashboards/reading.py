@@ -1,7 +1,5 @@
 """The Read view: click a symbol, see its ink and its runners-up, correct it, and save the line for training."""
 
-from pathlib import Path
-
 import streamlit as st
 
 import ssaa
@@ -22,7 +20,7 @@ def draw(start: Start, _: ssaa.Explanation) -> None:
     if not typed or not file:
         st.caption("Give a checkpoint that scriptvit htr train wrote, and a line to read.")
         return
-    path = Path(typed).expanduser()
+    path = ssaa.user_path(typed)
     key = typed, path.stat().st_mtime_ns if path.exists() else 0
     explainer = remembered("reader", key, lambda: ssaa.LineExplainer.load(path, start.device))
     result = remembered(

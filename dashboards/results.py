@@ -24,7 +24,7 @@ def draw(start: Start, _: ssaa.Explanation) -> None:
     state.results = typed.strip()
     if not state.results:
         return
-    folder = Path(state.results).expanduser()
+    folder = ssaa.user_path(state.results)
     folder = folder.parent if folder.is_file() else folder
     kinds = {"explanation.json": _explanations, "settings.json": _report, "audit.json": _audit}
     if not (record := next((folder / name for name in kinds if (folder / name).is_file()), None)):

@@ -68,7 +68,7 @@ def serve(start: Start, port: int | None, browser: bool) -> None:
 
 
 def other_explainer(checkpoint: str) -> ssaa.Explainer:
-    path = Path(checkpoint).expanduser()
+    path = ssaa.user_path(checkpoint)
     return _load(path, path.stat().st_mtime_ns if path.is_file() else 0)
 
 

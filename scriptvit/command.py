@@ -1,5 +1,8 @@
 """What the `scriptvit` and `ssaa` commands share. It imports nothing heavy, so that `--help` is quick."""
 
+__lazy_modules__ = ["scriptvit.storage.files"]
+
+import atexit
 import ctypes
 import gc
 import io
@@ -17,6 +20,7 @@ import typer
 from typer.core import TyperCommand, TyperOption
 
 from scriptvit.errors import Diverged, InputError
+from scriptvit.storage.files import user_path
 
 GC_THRESHOLD = 500_000  # new objects between collections; importing torch makes a million, and none is garbage
 
@@ -36,7 +40,7 @@ SeedOption = Annotated[int, typer.Option(min=0, help="Seeds every random choice.
 
 
 class _Command(TyperCommand):
-    """A command that refuses a repeated option, where typer would keep its last value."""
+    """A command that refuses a repeated option, where typer would keep its last value, and reads `~` in paths."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _, _, given = self.make_parser(ctx).parse_args(list(args))
@@ -44,6 +48,17 @@ class _Command(TyperCommand):
             if times > 1 and isinstance(option, TyperOption) and not (option.multiple or option.is_flag):
                 raise InputError(f"{option.opts[0]} is given {times} times and takes one value: give it once.")
         return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        ctx.params.update({name: _with_home(value) for name, value in ctx.params.items()})
+        return super().invoke(ctx)
+
+
+def _with_home(value: object) -> object:
+    """A shell leaves the `~` of `--out=~/a` as it is. A `~name` that is no user's is a file in the current folder."""
+    if isinstance(value, list | tuple):
+        return type(value)(map(_with_home, value))
+    return user_path(value).absolute() if isinstance(value, Path) and str(value).startswith("~") else value
 
 
 class _App(typer.Typer):
@@ -122,6 +137,7 @@ def run(app: typer.Typer) -> None:
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16384")
     os.environ.setdefault("LRU_CACHE_CAPACITY", "16384")
     gc.set_threshold(GC_THRESHOLD)
+    atexit.register(_skip_last_collection)
     warnings.filterwarnings("ignore", module="PIL")  # of large images and odd tags, which intake judges for itself
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -134,6 +150,12 @@ def run(app: typer.Typer) -> None:
     except typer.TyperException as error:
         status = _fail(f"{error.format_message().rstrip('. ')}. See --help.", 2)
     sys.exit(status)
+
+
+def _skip_last_collection() -> None:
+    """Collecting torch's objects at exit takes over a second. Triton, though, reports as leaks any that are left."""
+    if "triton" not in sys.modules:
+        gc.freeze()
 
 
 def _fail(message: str, status: int) -> int:

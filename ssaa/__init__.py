@@ -6,6 +6,7 @@ __lazy_modules__ = [
     "scriptvit.intake.crops",
     "scriptvit.model.protocol",
     "scriptvit.scribe",
+    "scriptvit.storage.files",
     "ssaa.audit.run",
     "ssaa.audit.summary",
     "ssaa.counterfactual",
@@ -28,6 +29,7 @@ from scriptvit.intake import find_words, read_word
 from scriptvit.intake.crops import crop_sheet, save_labelled
 from scriptvit.model.protocol import HandwritingModel
 from scriptvit.scribe import Scribe
+from scriptvit.storage.files import user_path
 from ssaa.audit.run import run_audit
 from ssaa.audit.summary import Audit
 from ssaa.counterfactual import Counterfactual
@@ -70,4 +72,5 @@ __all__ = [
     "run_report",
     "save_all",
     "save_labelled",
+    "user_path",
 ]

@@ -83,7 +83,9 @@ def _methods(model: HandwritingModel, methods: Sequence[str] | Mapping[str, Meth
     if isinstance(methods, Mapping):
         return methods
     usable = [name for name in BY_NAME if name not in SLOW and (name != "rollout" or isinstance(model, ShowsMixing))]
-    return {name: BY_NAME[Settings(name).method] for name in methods or usable}
+    if unknown := next((repr(name) for name in methods or () if name not in BY_NAME), None):
+        raise InputError(f"{unknown} is not a method for generators: give one of {', '.join(BY_NAME)}.")
+    return {name: BY_NAME[name] for name in methods or usable}
 
 
 def _write(model: HandwritingModel, words: Sequence[Word], text: Symbols) -> Case:

@@ -1,7 +1,11 @@
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+
+from scriptvit.storage.files import user_path
 
 # Python 3.12 knows no lazy imports, and the filter makes later versions ignore ours too.
 EAGER_IMPORTS = """
@@ -46,3 +50,18 @@ def test_a_command_runs_with_eager_imports_and_prints_no_warning(tmp_path):
     done = subprocess.run([sys.executable, "-c", EAGER_IMPORTS], capture_output=True, text=True, cwd=tmp_path)
     assert (done.returncode, done.stderr) == (0, "")
     assert (tmp_path / "ink.png").exists()
+
+
+def test_a_tilde_is_a_home_folder_or_a_plain_name(command, style, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    shutil.copytree(style, "~draft")
+    for out in "~/a.png", "~b.png":
+        assert command("scriptvit", "crops", "--style", "~draft", f"--out={out}").returncode == 0
+    assert (tmp_path / "home/a.png").exists() and (tmp_path / "~b.png").exists()
+    assert (user_path("~/a"), user_path("~draft/a")) == (tmp_path / "home/a", Path("~draft/a"))
+
+
+def test_a_readers_method_is_refused_in_an_audit(refused, writers):
+    Path("texts.txt").write_text("so")
+    line = refused("ssaa", "audit", "--styles", writers, "--texts", "texts.txt", "--out", "a", "--method", "gradient")
+    assert "'gradient' is not a method for generators" in line

@@ -16,22 +16,25 @@ def draw(start: Start, _: ssaa.Explanation) -> None:
     with left:
         typed = kept(st.text_input, "Reader", start.reader, placeholder="run/model.pt").strip()
         method = st.selectbox("Method for the reader", ssaa.LINE_METHODS)
-    state.line_file = file = right.file_uploader("An image of one line") or state.get("line_file")
+    state.line_file = file = right.file_uploader("An image of a line or a page") or state.get("line_file")
     if not typed or not file:
         st.caption("Give a checkpoint that scriptvit htr train wrote, and a line to read.")
         return
     path = ssaa.user_path(typed)
     key = typed, path.stat().st_mtime_ns if path.exists() else 0
     explainer = remembered("reader", key, lambda: ssaa.LineExplainer.load(path, start.device))
+    lines = remembered("lines", (key, file.file_id), lambda: explainer.find_lines(file.getvalue(), file.name))
+    number = right.selectbox(f"Which of its {len(lines)} lines", range(1, len(lines) + 1)) if len(lines) > 1 else 1
+    shown = key, file.file_id, number
     result = remembered(
-        "line", (key, file.file_id, method), lambda: explainer.explain(file.getvalue(), file.name, method=method)
+        "line", (shown, method), lambda: explainer.explain(lines[number - 1], file.name, "line", method=method)
     )
-    names = remembered("names", (key, file.file_id), lambda: [symbol.name for symbol in result.symbols])
+    names = remembered("names", shown, lambda: [symbol.name for symbol in result.symbols])
 
     def label(n: int) -> str:
-        shown = plain(_shown(names[n]))
+        name = plain(_shown(names[n]))
         changed, unsure = names[n] != result.symbols[n].name, result.symbols[n].confidence < UNSURE
-        return f":green[**{shown}**]" if changed else f":orange[**{shown}**]" if unsure else shown
+        return f":green[**{name}**]" if changed else f":orange[**{name}**]" if unsure else name
 
     # The labels change with each correction, and the buttons are made anew with them.
     chosen = state.get("position", 0) if state.get("position_in") is names else 0
@@ -42,7 +45,7 @@ def draw(start: Start, _: ssaa.Explanation) -> None:
         default=chosen,
         required=True,
         format_func=label,
-        key=f"symbols-{file.file_id, key, *names}",
+        key=f"symbols-{shown, *names}",
     )
     state.position, state.position_in = position or 0, names
     picture.image(result.picture([state.position]), output_format="PNG")

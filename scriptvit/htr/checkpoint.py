@@ -12,10 +12,10 @@ from torch.nn.utils import fuse_conv_bn_eval
 from scriptvit.alphabet import Alphabet
 from scriptvit.errors import InputError
 from scriptvit.htr.model import Reader, ReaderConfig
-from scriptvit.storage.files import PathLike, atomic
+from scriptvit.storage.files import PathLike, atomic, user_path
 from scriptvit.storage.tensors import READER, Weights, read_tagged
 
-VERSION = 1
+VERSION = 2  # which adds the script's direction to the configuration
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class ReaderCheckpoint:
     @staticmethod
     def file(path: PathLike) -> Path:
         """A run's folder stands for its checkpoint."""
-        path = Path(path).expanduser()
+        path = user_path(path)
         return path / "model.pt" if path.is_dir() else path
 
     @classmethod

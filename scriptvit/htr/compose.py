@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 
 from scriptvit.alphabet import Symbols
-from scriptvit.data.rows import writer_folders
+from scriptvit.data.xmlfile import portable_name
 from scriptvit.errors import InputError
 from scriptvit.htr.ink import HEIGHT
 from scriptvit.intake.decode import decode
+from scriptvit.intake.listing import list_folder
 from scriptvit.intake.paper import corners_of, find_ink
-from scriptvit.intake.sources import image_files
 from scriptvit.intake.word import rescale
 from scriptvit.layout.hand import varied
 from scriptvit.layout.line import stamp
@@ -36,16 +36,20 @@ class Chart:
     def read(cls, root: Path, problems: list[str]) -> "Chart":
         """Examples of one height are strips of their lines and keep their place. Others are centred, at one scale."""
         found: list[tuple[str, np.ndarray, int, int]] = []
-        for folder in writer_folders(root):
+        listing = list_folder(root)
+        folders = [folder for folder in listing.folders if folder.parent == root and not (folder / "model.pt").exists()]
+        used = [image for image in listing.images if image.parent in folders]
+        for folder in folders:
             before = len(found)
-            for path in image_files(folder):
+            for path in (image for image in used if image.parent == folder):
                 try:
-                    found.append((unicodedata.normalize("NFC", folder.name), *_symbol(path)))
+                    found.append((unicodedata.normalize("NFC", portable_name(folder.name)), *_symbol(path)))
                 except InputError as error:
                     problems.append(str(error))
             problems += [f"{folder} holds no example."] * (len(found) == before)
         if not found:
             raise InputError(f"{root} holds no usable example. {problems[-1]}")
+        problems += listing.left_out(used, "is not an image in a symbol's folder")
         heights = np.array([rows for *_, rows in found])
         strips = np.mean(heights == np.median(heights)) > 0.8
         tall = max(np.percentile([len(ink) for _, ink, _, _ in found], 95) / 0.9, 1)

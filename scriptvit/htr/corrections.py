@@ -9,7 +9,7 @@ from PIL import Image
 
 from scriptvit.errors import InputError
 from scriptvit.htr.symbols import spell
-from scriptvit.storage.files import PathLike, generated_png, not_ours, write_bytes
+from scriptvit.storage.files import PathLike, generated_png, not_ours, user_path, write_bytes
 
 
 def save_correction(grey: np.ndarray, symbols: Sequence[str], folder: PathLike) -> Path:
@@ -18,7 +18,7 @@ def save_correction(grey: np.ndarray, symbols: Sequence[str], folder: PathLike) 
     if not symbols:
         raise InputError("The line is empty: give its symbols.")
     folder, name = (
-        Path(folder).expanduser(),
+        user_path(folder),
         hashlib.sha256(repr(grey.shape).encode() + grey.tobytes()).hexdigest()[:16],
     )
     if folder.is_dir() and not (folder / "txt").is_dir() and any(folder.glob("[!.]*")):

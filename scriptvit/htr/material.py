@@ -2,35 +2,31 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
+from dataclasses import dataclass, field, replace
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
 
-from scriptvit.alphabet import Symbols
 from scriptvit.errors import InputError
 from scriptvit.htr.compose import Chart
+from scriptvit.htr.direction import main_direction, visual_order
 from scriptvit.htr.ink import HEIGHT, to_ink
+from scriptvit.htr.legacy import read_lines_as_before
 from scriptvit.htr.lines import is_chart, read_lines
 from scriptvit.htr.model import FRAME, MARGIN, ReaderConfig
-from scriptvit.intake.word import rescale
+from scriptvit.htr.samples import Sample, Seen, transcribed, untranscribed
 from scriptvit.metrics.traits import body_rows
 from scriptvit.progress import Reporter
-from scriptvit.storage.files import PathLike
+from scriptvit.storage.files import PathLike, user_path
 
 ROOM = (11, 18)  # the fewest and the most pixels that a usual symbol is given
-ASIDE, MOST_ASIDE, COMPOSED_ASIDE, COMPOSED_LENGTH = 0.08, 200, 60, 14
-
-
-@dataclass(frozen=True, eq=False)
-class Sample:
-    name: str
-    ink: np.ndarray  # uint8 (row, col)
-    symbols: Symbols
-
-    def stretched(self, stretch: float) -> "Sample":
-        return Sample(self.name, rescale(self.ink, HEIGHT, max(1, round(self.ink.shape[1] * stretch))), self.symbols)
+ASIDE = 0.08  # the share of a source's lines that validate
+MOST_ASIDE = 200  # lines
+FEWEST_TO_SPLIT = 10  # a source with fewer lines keeps them all for training
+COMPOSED_ASIDE = 60  # validation lines that are composed from a chart
+COMPOSED_LENGTH = 14  # symbols
+Source = list[Sample] | Chart
 
 
 def fewest_frames(symbols: Sequence) -> int:
@@ -43,12 +39,18 @@ def composed(chart: Chart, rng: np.random.Generator, stretch: float = 1.0, wild:
     return Sample("composed", to_ink(grey, "", stretch), symbols)
 
 
+def _real_lines(sources: list[Source]) -> list[Sample]:
+    return [line for source in sources if not isinstance(source, Chart) for line in source]
+
+
 @dataclass
 class Material:
-    sources: list[list[Sample] | Chart] = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)
     validation: list[Sample] = field(default_factory=list)
     unlabelled: list[Sample] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    composed_validation: bool = False  # whether validation lines were composed from a chart, which flatters a reader
+    direction: str = ""  # the script's; every sample's symbols are in the order in which they lie on the page
 
     @classmethod
     def read(
@@ -59,39 +61,108 @@ class Material:
         named: bool,
         seed: int,
         reporter: Reporter,
+        trust_guesses: bool = False,
+        legacy: bool = False,
     ) -> "Material":
-        """Without `val`, some lines of each source, or some examples of each symbol, are kept aside."""
+        """Without `val`, some lines of each source, or some examples of each symbol, are kept aside.
+
+        `legacy` reads the files as version 0.2 did, for a run that it began.
+        """
         self, rng = cls(), np.random.default_rng(seed)
-        for path in data:
-            if is_chart(path):
-                chart = Chart.read(Path(path).expanduser(), self.skipped)
-                learn, aside = (chart, None) if val else chart.split(rng)
-                self.sources.append(learn)
-                self.validation += [composed(aside, rng, wild=0.3) for _ in range(COMPOSED_ASIDE)] if aside else []
-                continue
-            lines = self._lines(path, named, True, reporter)
-            count = 0 if val or len(lines) < 10 else min(MOST_ASIDE, max(2, round(ASIDE * len(lines))))
-            order = rng.permutation(len(lines))
-            self.sources.append([lines[n] for n in order[count:]])
-            self.validation += [lines[n] for n in order[:count]]
-        self.validation += [line for path in val for line in self._lines(path, named, True, reporter)]
-        self.unlabelled = [line for path in unlabelled for line in self._lines(path, named, False, reporter)]
+
+        def read(path: PathLike, labelled: bool = True) -> list[Sample]:
+            return self._lines(user_path(path), named, labelled, reporter, trust_guesses or legacy, legacy)
+
+        sources = [Chart.read(user_path(path), self.skipped) if is_chart(path) else read(path) for path in data]
+        self.validation = [line for path in val for line in read(path)]
+        self.unlabelled = [line for path in unlabelled for line in read(path, False)]
+        if not legacy:
+            sources = self._each_line_once(sources)
+            self._release_validation(sources)
+        self._set_aside(sources, rng, legacy)
+        if not legacy:
+            self._keep_validation_apart()
+            self._put_in_visual_order()
         return self
 
-    def _lines(self, path: PathLike, named: bool, labelled: bool, reporter: Reporter) -> list[Sample]:
-        found, before = [], len(self.skipped)
-        for line in reporter.track(read_lines(path, named, self.skipped, labelled), f"Reading {Path(path).name}"):
+    def _lines(
+        self, path: Path, named: bool, labelled: bool, reporter: Reporter, trust_guesses: bool, legacy: bool
+    ) -> list[Sample]:
+        found, faults, left_out = list[Sample](), list[str](), list[str]()
+        lines = (
+            read_lines_as_before(path, named, faults) if legacy else read_lines(path, named, faults, labelled, left_out)
+        )
+        for line in reporter.track(lines, f"Reading {path.name}"):
             try:
-                ink = to_ink(line.crop().grey, line.id)
-                if labelled and not line.symbols:
-                    raise InputError(f"{line.id} has no transcription.")
-                found.append(Sample(line.id, ink, (line.symbols or ()) if labelled else ()))
+                found += transcribed(line, trust_guesses, legacy) if labelled else untranscribed(line, legacy)
             except InputError as error:
-                self.skipped.append(str(error))
+                (faults if line.text or not labelled else left_out).append(str(error))
+        reasons = list(dict.fromkeys(faults + left_out))  # a missing page fails each of its lines alike
         if not found:
-            reason = self.skipped[before] if len(self.skipped) > before else "See docs/reading.md for the layouts."
+            reason = reasons[0] if reasons else "See docs/reading.md for the layouts."
             raise InputError(f"{path} holds no usable line. {reason}")
+        self.skipped += reasons
         return found
+
+    def _each_line_once(self, sources: list[Source]) -> list[Source]:
+        """Two sources may be two transcriptions of the same pages."""
+        seen = Seen()
+
+        def is_new(line: Sample) -> bool:
+            if twin := seen.in_same_place(line):
+                self.skipped.append(f"{line.name} is the same line as {twin.name}, and counts once.")
+            else:
+                seen.add(line)
+            return twin is None
+
+        once = [source if isinstance(source, Chart) else list(filter(is_new, source)) for source in sources]
+        return [source for source in once if source]
+
+    def _release_validation(self, sources: list[Source]) -> None:
+        """Validation lines are not trained on, unless that would leave nothing to train on."""
+        if any(isinstance(source, Chart) for source in sources):
+            return
+        validated, lines = Seen.of(self.validation), _real_lines(sources)
+        if all(line in validated for line in lines):
+            self.skipped.append("Every training line is a validation line too, so those do not validate.")
+            trained = Seen.of(lines)
+            self.validation = [line for line in self.validation if line not in trained]
+
+    def _set_aside(self, sources: list[Source], rng: np.random.Generator, legacy: bool) -> None:
+        """Composed lines validate only where there are no real ones."""
+        given = bool(self.validation)
+        has_real = not legacy and any(not isinstance(s, Chart) and len(s) >= FEWEST_TO_SPLIT for s in sources)
+        for source in sources:
+            if isinstance(source, Chart):
+                learn, aside = (source, None) if given or has_real else source.split(rng)
+                self.sources.append(learn)
+                self.validation += [composed(aside, rng, wild=0.3) for _ in range(COMPOSED_ASIDE)] if aside else []
+                self.composed_validation |= aside is not None
+                continue
+            count = 0 if given or len(source) < FEWEST_TO_SPLIT else min(MOST_ASIDE, max(2, round(ASIDE * len(source))))
+            order = rng.permutation(len(source))
+            self.sources.append([source[n] for n in order[count:]])
+            self.validation += [source[n] for n in order[:count]]
+
+    def _keep_validation_apart(self) -> None:
+        self._release_validation(self.sources)
+        validated = Seen.of(self.validation)
+        leaked = dict.fromkeys(line for line in _real_lines(self.sources) if line in validated)
+        self.skipped += [f"{line.name} is among the validation lines, so it is not trained on." for line in leaked]
+        apart = [s if isinstance(s, Chart) else [line for line in s if line not in leaked] for s in self.sources]
+        self.sources = [source for source in apart if source]
+        self.unlabelled = [line for line in self.unlabelled if line not in validated]
+
+    def _put_in_visual_order(self) -> None:
+        """Lines from a chart are composed from left to right, so they are in that order already."""
+        texts = (s.examples if isinstance(s, Chart) else (x for line in s for x in line.symbols) for s in self.sources)
+        self.direction = main_direction(chain.from_iterable(texts))
+
+        def as_seen(line: Sample) -> Sample:
+            return replace(line, symbols=tuple(line.symbols[n] for n in visual_order(line.symbols, self.direction)))
+
+        self.sources = [source if isinstance(source, Chart) else [*map(as_seen, source)] for source in self.sources]
+        self.validation = self.validation if self.composed_validation else [*map(as_seen, self.validation)]
 
     def symbols(self) -> set[str]:
         texts = (s.examples if isinstance(s, Chart) else {x for line in s for x in line.symbols} for s in self.sources)
@@ -118,7 +189,7 @@ class Material:
         self.validation, self.unlabelled = (
             [s.stretched(stretch) for s in own] for own in (self.validation, self.unlabelled)
         )
-        return ReaderConfig(architecture, stretch=stretch, body=tuple(body.round(3).tolist()))
+        return ReaderConfig(architecture, stretch=stretch, body=tuple(body.round(3).tolist()), direction=self.direction)
 
     def fingerprint(self) -> str:
         hashed = hashlib.sha256()

@@ -25,6 +25,7 @@ class ReaderConfig:
     width: int = 192
     stretch: float = 1.0  # lines are widened by it, so that a symbol has a few frames
     body: tuple[float, ...] = (0.35, 0.65)  # where the letters' bodies lie in a training line, from its top
+    direction: str = ""  # the script's, ltr or rtl; a reader of format version 1 has none, and reorders nothing
 
 
 def as_batch(lines: Sequence[np.ndarray], device: torch.device | str = "cpu") -> tuple[Tensor, Tensor]:

@@ -1,5 +1,6 @@
-"""A bare page -> its lines, framed as a reader's training lines were."""
+"""An image of a line or of a bare page -> its lines, framed as a reader's training lines were."""
 
+from dataclasses import replace
 from functools import partial
 
 import cv2
@@ -9,18 +10,63 @@ from PIL import Image
 from scriptvit.errors import InputError
 from scriptvit.htr.crop import Crop, along
 from scriptvit.htr.ink import HEIGHT, to_ink
-from scriptvit.intake.page.lines import TextLine
-from scriptvit.intake.page.reading import Page, read_page
+from scriptvit.htr.model import ReaderConfig
+from scriptvit.intake.page.lines import TextLine, find_lines
+from scriptvit.intake.page.reading import Page, is_one_line, read_page
 from scriptvit.metrics.traits import body_rows
 
-MOST_PIXELS, REACH = 9_000_000, 1.0  # the second is how far from a line's middle its body is looked for, in sizes
+KINDS = ("auto", "line", "page")
+MOST_PIXELS = 9_000_000
+REACH = 1.0  # how far from a line's middle its body is looked for, in sizes
+LOOSE = 0.2  # a line whose ink fills less than this share of its image's rows is cut out of it
+STRIP = 4  # times as wide as high; in a taller image, rows of ink are too fine to tell lines apart
+SHEET = 300  # rows; a blank image this high is a blank page, and a lower one is a line with nothing to read
 
 
-def page_lines(image: Image.Image, name: str, body: tuple[float, ...]) -> list[Crop]:
-    """In reading order, column by column. `body` is where the letters' bodies are to lie, from a crop's top."""
+def lines_in(image: Image.Image, name: str, config: ReaderConfig, kind: str = "auto") -> tuple[list[Crop], bool]:
+    """-> the lines of an upright image, as its ink shows them, and whether the whole image is the one line."""
+    whole = Crop.whole(image, name)
+    if kind == "line" or (kind == "auto" and _is_plainly_one_line(whole.grey, name)):
+        return [whole], True
+    if kind == "page" or not is_one_line(image):
+        return page_lines(image, name, config), False
+    inked = _inked_rows(whole.grey, name)
+    if np.count_nonzero(inked > 0.05) < LOOSE * len(inked):
+        try:
+            return page_lines(image, name, config), False
+        except InputError:
+            if image.height >= SHEET:
+                raise
+    return [whole], True
+
+
+def _inked_rows(grey: np.ndarray, name: str) -> np.ndarray:
+    """How much ink each of `HEIGHT` rows has, as a share of the fullest."""
+    inked = (to_ink(grey, name) > 100).sum(1)
+    return inked / max(1, inked.max())
+
+
+def _is_plainly_one_line(grey: np.ndarray, name: str) -> bool:
+    """Whether a strip's ink lies in one band. Most line images do, and tracing lines takes longer than reading one."""
+    if grey.shape[1] < STRIP * len(grey):
+        return False
+    inked = np.convolve(_inked_rows(grey, name), [0.25, 0.5, 0.25], "same")
+    edge, peak = round(0.2 * HEIGHT), int(inked.argmax())  # near the edges lie bits of the neighbouring lines
+    slopes = inked[peak : HEIGHT - edge], inked[edge : peak + 1][::-1]
+    falls_away = edge < peak < HEIGHT - edge and all((s - np.minimum.accumulate(s)).max() < 0.3 for s in slopes)
+    return bool(falls_away and 0.25 * HEIGHT < np.count_nonzero(inked > 0.5 * inked.max()) < 0.6 * HEIGHT)
+
+
+def page_lines(image: Image.Image, name: str, config: ReaderConfig) -> list[Crop]:
+    """In reading order, column by column, with the letters' bodies where the reader's training lines had them."""
     if (page := read_page(image, 1.0, most=MOST_PIXELS)) is None:
         raise InputError(f"{name} is blank or shows no lines of writing.")
-    lines, reach = _by_column(page), REACH * page.lines[0].size
+    body, right_to_left = config.body, config.direction == "rtl"
+    if right_to_left and page.flat.back[0, 0] < -abs(page.flat.back[0, 1]):
+        # The signs of an upside-down page, such as a ragged left margin, are normal in a right-to-left script.
+        flat = page.flat.turned_over()
+        page = replace(page, flat=flat, lines=lines) if (lines := find_lines(flat)) else page
+    lines, reach = _by_column(page, right_to_left), REACH * page.lines[0].size
     longest = sorted(lines, key=lambda line: line.extent[0] - line.extent[1])[:15]
     strips = (to_ink(_strip(page, line, -reach, reach, image.size).grey, name) for line in longest)
     top, bottom = np.median([body_rows(ink / np.float32(255)) for ink in strips], 0) * 2 * reach / HEIGHT - reach
@@ -28,7 +74,7 @@ def page_lines(image: Image.Image, name: str, body: tuple[float, ...]) -> list[C
     return [_strip(page, line, top - body[0] * height, top + (1 - body[0]) * height, image.size) for line in lines]
 
 
-def _by_column(page: Page) -> list[TextLine]:
+def _by_column(page: Page, right_to_left: bool) -> list[TextLine]:
     """Lines are parted where a gutter runs down the page. A sliver of the facing page is left out."""
     lines, cols, size = page.lines, page.flat.ink.shape[1], page.lines[0].size
     inked = np.zeros((len(lines), cols), np.uint8)
@@ -40,7 +86,7 @@ def _by_column(page: Page) -> list[TextLine]:
     if len(lines) < 8 or len(edges) < 2:
         return lines
     bounds, widest, parted = [0, *(edges[1:, 0] + edges[:-1, 1]) / 2, cols], np.diff(edges).max(), []
-    for (first, last), left, right in zip(edges, bounds, bounds[1:]):
+    for (first, last), left, right in list(zip(edges, bounds, bounds[1:]))[:: -1 if right_to_left else 1]:
         if last - first < 0.2 * widest and min(first, cols - last) < 2 * size:
             continue
         for line in lines:

@@ -16,12 +16,13 @@ from scriptvit.htr.checkpoint import ReaderCheckpoint
 from scriptvit.htr.compose import Chart
 from scriptvit.htr.decoding import decode
 from scriptvit.htr.learning import LOOK_EVERY, Learning, Readers
+from scriptvit.htr.legacy import data_rules
 from scriptvit.htr.material import Material
 from scriptvit.htr.model import ARCHITECTURES, Reader
 from scriptvit.htr.symbols import needs_names
 from scriptvit.intake.word import rescale
 from scriptvit.progress import Reporter
-from scriptvit.storage.files import PathLike
+from scriptvit.storage.files import PathLike, user_path
 from scriptvit.storage.tensors import to_fp16
 from scriptvit.train.networks import carry_over
 
@@ -39,6 +40,7 @@ class Plan:
     patience: int = 12
     named_symbols: bool = False
     seed: int = 0
+    trust_guesses: bool = False
 
     def __post_init__(self) -> None:
         if self.architecture not in ARCHITECTURES:
@@ -62,13 +64,16 @@ def train(
 
     Ctrl-C or SIGTERM saves the state and then raises KeyboardInterrupt.
     """
-    plan, folder = plan or Plan(), RunFolder(Path(out).expanduser())
+    plan, folder = plan or Plan(), RunFolder(user_path(out))
     init = None if init is None else ReaderCheckpoint.file(init)
     start = None if init is None else ReaderCheckpoint.load(init)
     settings = {"trains": "reader", **asdict(plan), "init": folder.start_digest(init)}
+    settings["data_rules"] = rules = data_rules(folder)
     folder.check(settings)
     with join_team(device) as team, Reporter(quiet or not team.leads) as reporter:
-        material = Material.read(data, val, unlabelled, plan.named_symbols, plan.seed, reporter)
+        material = Material.read(
+            data, val, unlabelled, plan.named_symbols, plan.seed, reporter, plan.trust_guesses, rules == 1
+        )
         config, known = material.fit(plan.architecture), start.alphabet.symbols if start else ()
         symbols = material.symbols()
         named = plan.named_symbols or needs_names(symbols) or any(isinstance(s, Chart) for s in material.sources)
@@ -77,9 +82,10 @@ def train(
         sizes = [
             f"{len(s.examples)} symbols" if isinstance(s, Chart) else f"{len(s):,} lines" for s in material.sources
         ]
+        kind = "composed " * material.composed_validation
         reporter.say(
             f"Training {plan.architecture} on {' + '.join(sizes)}, on {team.size} x {team.device.type};"
-            f" the alphabet has {len(alphabet)} symbols, and {len(material.validation)} lines validate."
+            f" the alphabet has {len(alphabet)} symbols, and {len(material.validation)} {kind}lines validate."
         )
         reporter.skipped(material.skipped, folder.path / "skipped.txt")
         torch.manual_seed(plan.seed)
@@ -94,7 +100,9 @@ def train(
 
         def note(cer: float) -> None:
             row = {"phase": "validation", "step": position.steps + 1, "seconds": round(position.seconds, 1)}
-            position.log.append(row | {"cer": round(cer, 4)})
+            position.log.append(
+                row | {"composed_line_errors" if material.composed_validation else "cer": round(cer, 4)}
+            )
 
         phase = Learning(readers, material, plan.rate, plan.patience, note)
 
@@ -112,7 +120,9 @@ def train(
 
         loop = Loop([phase], team, plan.seed, plan.steps, 60 * plan.minutes, False, position, save, reporter.show)
         folder.run(loop, settings, material.skipped, reporter)
-        if material.validation:
+        if material.composed_validation:
+            reporter.say("Its error rate is unknown, since it was validated on composed lines. Score it on real ones.")
+        elif material.validation:
             reporter.say(f"Its CER on the validation lines is {float(readers.lowest):.1%}.")
     return folder.path / "model.pt"
 

@@ -3,79 +3,43 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import islice
-from pathlib import Path
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import batched
 
 import numpy as np
 from PIL import Image
 
-from scriptvit.alphabet import Symbols
+from scriptvit.data.provenance import DETAILS
+from scriptvit.data.xmlfile import XmlFile
 from scriptvit.devices import choose_device
 from scriptvit.errors import InputError
 from scriptvit.htr.checkpoint import ReaderCheckpoint
 from scriptvit.htr.crop import Crop
 from scriptvit.htr.decoding import Decoded, decode
-from scriptvit.htr.ink import to_ink
-from scriptvit.htr.lines import Line, read_lines
+from scriptvit.htr.direction import logical_order
+from scriptvit.htr.ink import HEIGHT, to_ink
+from scriptvit.htr.layouts import Line
+from scriptvit.htr.lines import read_lines
 from scriptvit.htr.model import Reader
-from scriptvit.htr.pages import page_lines
-from scriptvit.htr.symbols import spell
+from scriptvit.htr.pages import KINDS, lines_in
+from scriptvit.htr.transcript import ReadLine, Transcript
 from scriptvit.htr.vote import Symbol, vote
 from scriptvit.intake.decode import ImageSource, upright
-from scriptvit.intake.pdf import pages_of
+from scriptvit.intake.pdf import count_pages, page_of
+from scriptvit.metrics.traits import body_rows
 from scriptvit.progress import Reporter
-from scriptvit.storage.files import PathLike
+from scriptvit.storage.files import PathLike, user_path
 
-KINDS, AT_ONCE, RUNNERS_UP = ("auto", "line", "page"), 256, 3
-LINE_HEIGHT, LINE_SHAPE = 300, 4  # an image that is lower than the first, or so many times as wide as high, is a line
-
-
-@dataclass(frozen=True, eq=False)
-class ReadLine:
-    id: str
-    symbols: list[Symbol]
-    named: bool
-    polygon: np.ndarray  # (corner, 2) as (col, row) in the user's image
-    size: tuple[int, ...]  # (cols, rows) of that image
-    page: str  # what its page, or the image that it is, is called
-    image: Path | None = None
-    markup: Path | None = None
-    number: int = 0  # its place in `markup`
-
-    @property
-    def names(self) -> Symbols:
-        return tuple(symbol.name for symbol in self.symbols)
-
-    @property
-    def text(self) -> str:
-        return spell(self.names, self.named)
-
-    @property
-    def confidence(self) -> float:
-        return float(np.mean([symbol.confidence for symbol in self.symbols] or 0))
-
-    @property
-    def doubt(self) -> float:
-        """How many errors the reader itself expects. A line in which nothing is read counts as ten."""
-        return (1 - self.confidence) * (len(self.symbols) or 10)
-
-
-@dataclass(frozen=True)
-class Transcript:
-    lines: list[ReadLine]
-    problems: list[str] = field(default_factory=list)
-
-    def to_check(self, count: int | None = None) -> list[ReadLine]:
-        """The lines that most need a human first."""
-        return sorted(self.lines, key=lambda line: -line.doubt)[:count]
-
-
-def is_line(cols: int, rows: int) -> bool:
-    return rows < LINE_HEIGHT or cols > LINE_SHAPE * rows
+AT_ONCE = 256  # lines whose pixels are held in memory together
+RUNNERS_UP = 3
+BASELINE_STEP = 4  # line heights between the points of a baseline
+Unread = tuple[ReadLine, Crop]  # a line that has no symbols yet, with its pixels
 
 
 def symbols_of(reader: Reader, read: Decoded, crop: Crop) -> list[Symbol]:
+    """From left to right."""
     names, rows = ("", *reader.alphabet.symbols), len(crop.grey)
     if not len(read.outputs):
         return []
@@ -103,11 +67,12 @@ class Transcriber:
         if kind not in KINDS:
             raise InputError(f"The kind {kind!r} is unknown: give {', '.join(KINDS)}.")
         single = isinstance(sources, str | os.PathLike | bytes | Image.Image | np.ndarray)
-        lines, problems = list[ReadLine](), list[str]()
+        lines, problems, left_out = list[ReadLine](), list[str](), list[str]()
         with Reporter(quiet) as reporter:
-            crops = reporter.track(self._crops([sources] if single else sources, kind, problems), "Reading")  # type: ignore
-            while some := list(islice(crops, AT_ONCE)):
+            crops = self._crops([sources] if single else sources, kind, problems, left_out)  # type: ignore[list-item, arg-type]
+            for some in batched(reporter.track(crops, "Reading"), AT_ONCE):
                 lines += self._read(some, problems)
+            problems += left_out
             if not lines:
                 raise InputError(f"No line could be read. {problems[0] if problems else 'Give images, ALTO or PAGE.'}")
             reporter.skipped(problems)
@@ -116,45 +81,88 @@ class Transcriber:
         return Transcript(lines, problems)
 
     def _crops(
-        self, sources: Iterable[ImageSource], kind: str, problems: list[str]
-    ) -> Iterator[tuple[Line, str, Crop]]:
-        for number, source in enumerate(sources):
-            in_memory = not isinstance(source, str | os.PathLike)
-            listed = [Line(f"image {number}", None)] if in_memory else read_lines(source, False, problems, False)  # type: ignore
-            for line in listed:
-                try:
-                    if (image := source if in_memory else line.image) is None or line.markup:
-                        yield line, line.markup.stem if line.markup else line.id, line.crop()
-                    else:
-                        yield from self._lines_of(image, line, kind)
-                except InputError as error:
-                    problems.append(str(error))
-
-    def _lines_of(self, source: ImageSource, line: Line, kind: str) -> Iterator[tuple[Line, str, Crop]]:
-        for part, which in pages_of(source, name := str(line.image or line.id)):
-            image, page = upright(part, name + which)[0], line.id + which.replace(" ", "_")
-            if kind == "line" or (kind == "auto" and (line.symbols or is_line(*image.size))):
-                yield replace(line, id=page), page, Crop.whole(image, name)
+        self, sources: Iterable[ImageSource], kind: str, problems: list[str], left_out: list[str]
+    ) -> Iterator[Unread]:
+        for number, source in enumerate(_without_companions(sources)):
+            if not isinstance(source, str | os.PathLike):
+                name = f"image {number}"
+                yield from self._lines_of(source, Line(name, name, partial(Crop.whole, source, name)), kind, problems)
                 continue
-            for number, crop in enumerate(page_lines(image, name + which, self.readers[0].config.body), 1):
-                yield replace(line, id=f"{page}_{number:03}"), page, crop
+            for line in read_lines(source, False, problems, False, left_out):
+                if line.image and not line.xml:
+                    yield from self._lines_of(line.image, line, kind, problems)
+                    continue
+                try:
+                    crop, number = line.crop(), line.xml.markup.page if line.xml else 1
+                    yield _unread(line, crop, line.page or line.id, number)
+                except InputError as error:
+                    problems += [str(error)] * (str(error) not in problems[-1:])  # a missing page fails each line alike
 
-    def _read(self, crops: list[tuple[Line, str, Crop]], problems: list[str]) -> list[ReadLine]:
+    def _lines_of(self, source: ImageSource, line: Line, kind: str, problems: list[str]) -> Iterator[Unread]:
+        """A page that is blank or broken is named, and the pages after it are still read."""
+        try:
+            count = count_pages(source, line.source)
+        except InputError as error:
+            problems.append(str(error))
+            return
+        for number in range(1, count + 1):
+            which = f" page {number}" * (count > 1)
+            name, page = line.source + which, line.id + which.replace(" ", "_")
+            try:
+                image = upright(page_of(source, line.source, number), name)[0]
+                crops, whole = lines_in(image, name, self.readers[0].config, kind)
+            except InputError as error:
+                problems.append(str(error))
+                continue
+            for place, crop in enumerate(crops, 1):
+                yield _unread(replace(line, id=page if whole else f"{page}_{place:03}"), crop, page, number)
+
+    def _read(self, crops: Sequence[Unread], problems: list[str]) -> list[ReadLine]:
         usable, inks, stretches = [], [], {reader.config.stretch for reader in self.readers}
-        for line, page, crop in crops:
+        for line, crop in crops:
             try:
                 inks.append({stretch: to_ink(crop.grey, line.id, stretch) for stretch in stretches})
-                usable.append((line, page, crop))
+                usable.append((line, crop))
             except InputError as error:
                 problems.append(str(error))
         decoded = [decode(reader, [own[reader.config.stretch] for own in inks]) for reader in self.readers]
         named, lines = any(reader.alphabet.named for reader in self.readers), []
-        for (line, page, crop), *read in zip(usable, *decoded):
-            symbols = vote([symbols_of(reader, d, crop) for reader, d in zip(self.readers, read)])
-            lines.append(
-                ReadLine(line.id, symbols, named, crop.polygon, crop.size, page, line.image, line.markup, line.number)
-            )
+        direction = next(filter(None, (reader.config.direction for reader in self.readers)), "")
+        for (line, crop), ink, *read in zip(usable, inks, *decoded):
+            seen = vote([symbols_of(reader, d, crop) for reader, d in zip(self.readers, read)])
+            symbols = [seen[n] for n in logical_order([symbol.name for symbol in seen], direction)]
+            lines.append(replace(line, symbols=symbols, named=named, baseline=_baseline(crop, ink[max(stretches)])))
         return lines
+
+
+def _unread(line: Line, crop: Crop, page: str, number: int) -> Unread:
+    outline = crop.polygon
+    return ReadLine(
+        line.id, [], False, outline, outline, crop.size, page, number, line.image, line.xml, line.marked
+    ), crop
+
+
+def _baseline(crop: Crop, ink: np.ndarray) -> np.ndarray:
+    """The foot of the letters' bodies, as (col, row) points in the user's image."""
+    rows, cols = crop.grey.shape
+    row = min(body_rows(ink / np.float32(255))[1] * rows / HEIGHT, rows - 1)
+    across = np.linspace(0, cols - 1, 2 + cols // (BASELINE_STEP * rows))
+    return crop.place(np.stack([across, np.full_like(across, row)], 1)).clip(0, np.subtract(crop.size, 1))
+
+
+def _without_companions(sources: Iterable[ImageSource]) -> Iterable[ImageSource]:
+    """A shell's `pages/*` names each page twice, by its XML file and by its image, and names our records too."""
+    if not isinstance(sources, Sequence):
+        return sources
+    paths = [user_path(source) if isinstance(source, str | os.PathLike) else None for source in sources]
+    images = {path.resolve() for path in paths if path}
+    covered = {path for path in images if path.name.endswith(DETAILS)}
+    for path in paths:
+        with suppress(InputError):  # it is named when it is read
+            xml = XmlFile.read(path) if path and path.suffix.lower() == ".xml" and len(paths) > 1 else None
+            if xml and xml.image and xml.markup.lines and count_pages(xml.image, "") == 1:
+                covered.add(xml.image.resolve())
+    return [source for source, path in zip(sources, paths) if not (path and path.resolve() in covered)]
 
 
 def load(*checkpoints: PathLike, device: str | None = None) -> Transcriber:

@@ -1,6 +1,6 @@
 """One line as a reader read it, and the means to ask how sure it is of that reading on changed ink."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -8,6 +8,7 @@ from torch import Tensor
 
 from scriptvit.errors import InputError
 from scriptvit.htr.decoding import Decoded
+from scriptvit.htr.direction import logical_order
 from scriptvit.htr.model import FRAME, Reader
 from ssaa.case import VARIANTS_AT_ONCE, Gated
 from ssaa.settings import Settings
@@ -25,12 +26,13 @@ class LineCase(Gated):
     read: Decoded
     drawn: Tensor  # (symbol,)
     settings: Settings
+    order: tuple[int, ...]  # for each position in the text, the symbol's place in `read`, which runs from left to right
 
     @classmethod
     def of(cls, reader: Reader, ink: Tensor, frames: Tensor, read: Decoded, settings: Settings) -> "LineCase":
-        return cls(
-            reader, ink, frames, read, cls(reader, ink, frames, read, ink, settings).rewrite(ink[None])[0], settings
-        )
+        names = [reader.alphabet.symbols[output - 1] for output in read.outputs]
+        case = cls(reader, ink, frames, read, ink, settings, tuple(logical_order(names, reader.config.direction)))
+        return replace(case, drawn=case.rewrite(ink[None])[0])
 
     @property
     def ink(self) -> Tensor:
@@ -42,7 +44,7 @@ class LineCase(Gated):
 
     @property
     def chosen(self) -> list[int]:
-        return list(self.settings.symbols or range(len(self.read.outputs)))
+        return [self.order[position] for position in self.settings.symbols or range(len(self.order))]
 
     def _taught(self, inks: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         frames, count = self.frames.expand(len(inks)), len(inks)

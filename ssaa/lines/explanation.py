@@ -13,7 +13,7 @@ from scriptvit.errors import InputError
 from scriptvit.htr.corrections import save_correction
 from scriptvit.htr.symbols import parse, spell
 from scriptvit.htr.vote import Symbol
-from scriptvit.storage.files import PathLike
+from scriptvit.storage.files import PathLike, user_path
 from ssaa.evidence import Evidence, weigh
 from ssaa.lines.case import LineCase
 from ssaa.lines.methods import BY_NAME
@@ -122,13 +122,13 @@ class LineExplanation:
     def save(self, folder: PathLike) -> Path:
         from ssaa.lines.storage import save
 
-        return save(self, Path(folder).expanduser())
+        return save(self, user_path(folder))
 
     @staticmethod
     def load(folder: PathLike) -> "LineExplanation":
         from ssaa.lines.storage import load
 
-        return load(Path(folder).expanduser())
+        return load(user_path(folder))
 
     def save_corrected(self, text: str, folder: PathLike) -> Path:
         """Add the line, with `text` (names between spaces), to a folder that `scriptvit htr train --data` reads."""

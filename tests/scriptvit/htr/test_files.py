@@ -8,10 +8,10 @@ from torchmetrics.functional.text import word_error_rate
 
 from scriptvit import InputError, htr
 from scriptvit.htr.lines import is_chart, read_lines
-from scriptvit.htr.markup import Region, new_markup
 from scriptvit.htr.material import Material
 from scriptvit.htr.vote import Symbol, vote
 from scriptvit.progress import Reporter
+from tests.scriptvit.htr.pages import marked
 
 BOX = np.array([(10, 10), (190, 10), (190, 40), (10, 40)])
 
@@ -24,8 +24,10 @@ def test_one_text_in_every_layout(cipher, tmp_path):
     (tmp_path / "json/t.json").write_text(json.dumps({"a": " ".join(names)}), "utf-8-sig")
     (tmp_path / "txt/txt/a.txt").write_text(" ".join(names) + "\r\n")
     (tmp_path / "pairs/a.gt.txt").write_text("ñ a\n")
+    with Image.open(image) as opened:
+        size = opened.size
     for kind in "alto", "page":
-        content = new_markup(kind, "C:\\scans\\a.png", Image.open(image).size, [Region("", BOX, "n\u0303  a")])
+        content = marked(kind, "C:\\scans\\a.png", size, [(BOX, "n\u0303  a")])
         (tmp_path / kind / "a.xml").write_bytes(content)
     for layout in "json", "txt", "pairs", "alto", "page":
         (line,) = read_lines(tmp_path / layout)
@@ -38,7 +40,7 @@ def test_a_sloping_line_is_straightened_and_its_points_map_back(tmp_path):
     ImageDraw.Draw(page).line((50, 70, 650, 170), 0, 5)
     page.save(tmp_path / "a.png")
     polygon = np.array([(50, 50), (650, 150), (650, 190), (50, 90)])
-    (tmp_path / "a.xml").write_bytes(new_markup("page", "a.png", page.size, [Region("", polygon, "a")]))
+    (tmp_path / "a.xml").write_bytes(marked("page", "a.png", page.size, [(polygon, "a")]))
     crop = next(read_lines(tmp_path)).crop()
     assert len(crop.grey) < 45 and (crop.grey[21, 5:-5] < 50).all()
     assert np.allclose(crop.place(np.array([(0, 21), (300, 21)])), [(50, 70), (350, 120)], atol=2)
@@ -46,7 +48,7 @@ def test_a_sloping_line_is_straightened_and_its_points_map_back(tmp_path):
 
 def test_two_files_of_one_page_are_scored_whatever_their_names(tmp_path):
     for name, text in ("truth", "abcd"), ("guess", "abed"):
-        (tmp_path / f"{name}.xml").write_bytes(new_markup("alto", "a.png", (256, 256), [Region("", BOX, text)]))
+        (tmp_path / f"{name}.xml").write_bytes(marked("alto", "a.png", (256, 256), [(BOX, text)]))
     assert htr.score(tmp_path / "truth.xml", tmp_path / "guess.xml").cer.value == 0.25
 
 
@@ -60,7 +62,7 @@ def test_a_truth_that_cannot_be_read_is_not_left_out_of_a_score(tmp_path):
 def test_millimetres_and_polygons(tmp_path):
     Image.linear_gradient("L").save(tmp_path / "a.png")
     polygons = [BOX * 10, BOX[:1], BOX * 10 + 9000, BOX * 10 - 150, np.array([(0, 0), (2000, 0), (0, 2000)])]
-    content = new_markup("alto", "a.png", (2560, 2560), [Region("", polygon, "a") for polygon in polygons])
+    content = marked("alto", "a.png", (2560, 2560), [(polygon, "a") for polygon in polygons])
     (tmp_path / "a.xml").write_bytes(content.replace(b">pixel<", b">mm10<"))
     sound, point, outside, over_the_edge, triangle = read_lines(tmp_path)
     assert sound.crop().grey.shape == (30, 180) and over_the_edge.crop().grey.shape == (25, 175)
@@ -78,10 +80,13 @@ def test_faults_are_named_and_stop_nothing(cipher, tmp_path):
     del truth["02"]
     (root / "truth.json").write_text(json.dumps(truth))
     (root / "img/03.png").write_bytes(b"no")
-    material = Material.read([root], [cipher / "task"], [], False, 0, Reporter(True))
+    (tmp_path / "val").mkdir()
+    Image.linear_gradient("L").save(tmp_path / "val/a.png")
+    (tmp_path / "val/a.gt.txt").write_text("z")
+    material = Material.read([root], [tmp_path / "val"], [], False, 0, Reporter(True))
     material.fit("crnn")
     assert len(material.sources[0]) == 9 and len(material.skipped) == 4
-    for cause in "03.png is broken", "has no image", "02 has no transcription", "01 is too narrow":
+    for cause in "03.png is broken", "has no image", "02.png has no transcription", "01.png is too narrow":
         assert cause in " ".join(material.skipped)
     shutil.copy(root / "truth.json", root / "other.json")
     with pytest.raises(InputError, match="2 JSON files"):

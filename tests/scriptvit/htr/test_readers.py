@@ -10,11 +10,11 @@ import torch
 from PIL import Image
 
 from scriptvit import htr
+from scriptvit.data.xmlfile import XmlFile
 from scriptvit.htr import learning
 from scriptvit.htr.checkpoint import ReaderCheckpoint
 from scriptvit.htr.compose import Chart
 from scriptvit.htr.lines import read_lines
-from scriptvit.htr.markup import read_markup
 from scriptvit.weights import CHECKPOINT
 from tests.launch import torchrun
 
@@ -62,7 +62,7 @@ def test_transcribe_writes_json_and_keeps_a_corrected_file(cipher, reader, comma
     details = json.loads(Path("lines/g.json.details.json").read_text())
     assert len(details["to_check"]) == 12 and len(details["lines"]["00"]["symbols"][0]["runners_up"]) == 3
     assert htr.score(cipher / "task/truth.json", "lines/g.json").cer.value < 0.15
-    assert all(line.symbols is None for line in read_lines("lines"))
+    assert all(line.guessed or line.symbols is None for line in read_lines("lines"))
     Path("lines/g.json").write_text("{}")
     assert "g.json exists" in refused(*arguments)
 
@@ -92,7 +92,7 @@ def test_a_bare_page_to_alto_and_page_and_back(cipher, reader, command):
     ).returncode
     for name, kind in ("filled.xml", "alto"), ("again.xml", "page"):
         read = {key: line.symbols for key, line in zip(truth, read_lines(name, True), strict=True)}
-        assert read_markup(Path(name)).kind == kind and htr.score(truth, read).cer.value < 0.2
+        assert XmlFile.read(Path(name)).markup.kind == kind and htr.score(truth, read).cer.value < 0.2
 
 
 def test_a_stopped_run_goes_on_to_the_same_weights(cipher, tmp_path, monkeypatch):

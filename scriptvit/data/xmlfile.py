@@ -34,7 +34,7 @@ class XmlFile:
     @classmethod
     def read(cls, path: Path) -> "XmlFile | None":
         """None if it is XML of another kind."""
-        root = _parsed(path)
+        root = parse_xml(path)
         if (kind := KINDS.get(etree.QName(root).localname)) is None:
             return None
         if len(pages := root.findall(".//{*}Page")) != 1:
@@ -80,7 +80,7 @@ class XmlFile:
 
     def filled_in(self, guesses: Mapping[int, MarkedLine], provenance: Provenance) -> bytes:
         """The file with the text of some lines, which `guesses` has by their `number`, replaced. All else is kept."""
-        FORMATS[self.markup.kind].fill(root := _parsed(self.path), guesses)
+        FORMATS[self.markup.kind].fill(root := parse_xml(self.path), guesses)
         return _serialised(root, provenance)
 
 
@@ -113,7 +113,7 @@ def _above(folder: Path, levels: int) -> Path:
     return Path(os.path.normpath(folder.joinpath(*[".."] * levels)))
 
 
-def _parsed(path: Path) -> Element:
+def parse_xml(path: Path) -> Element:
     try:
         return etree.fromstring(path.read_bytes().lstrip(), etree.XMLParser(resolve_entities=False, no_network=True))
     except OSError as error:

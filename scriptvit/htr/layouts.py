@@ -99,14 +99,12 @@ def without_layout_folder(relative: Path) -> Path:
     return relative.parent.parent / relative.name if is_layout else relative
 
 
-def marked_lines(
-    xml: XmlFile, lines: Iterable[MarkedLine], page: str, named: bool, turn: bool = True
-) -> Iterator[Line]:
+def marked_lines(xml: XmlFile, lines: Iterable[MarkedLine], page: str, named: bool) -> Iterator[Line]:
     """Some lines of an ALTO or PAGE file, whose page is called `page`. They share one decoded image."""
     grey, note = cache(partial(marked_page, xml)), xml.provenance
     for line in lines:
         source = f"Line {line.id} of {xml.path}"
-        crop = partial(cut_line, grey, xml.markup, line, source, turn)
+        crop = partial(cut_line, grey, xml.markup, line, source)
         name, guessed = line_id(f"{page}_{line.id}"), xml.is_guess(line)
         in_names = named or bool(note and note.named and line.id not in note.kept)  # as the reader that wrote it
         yield Line(name, source, crop, line.text, in_names, guessed, xml.image, xml, line, line_id(page))

@@ -1,17 +1,21 @@
 """The lines that version 0.2 took from a path, so that a run which it began goes on with the same ones.
 
-It read one layout in each folder, took XML lines in the file's order, and turned none of them.
+It read one layout in each folder, and took XML lines in the file's order, with their first text, and unturned.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 
+from scriptvit.data.markup import Element
 from scriptvit.data.provenance import DETAILS
-from scriptvit.data.xmlfile import XmlFile
+from scriptvit.data.xmlfile import XmlFile, parse_xml
 from scriptvit.engine.folder import RunFolder
 from scriptvit.errors import InputError
-from scriptvit.htr.layouts import Line, marked_lines, paired_line
+from scriptvit.htr.crop import Crop, cut_line
+from scriptvit.htr.layouts import Line, paired_line
 from scriptvit.htr.lines import read_lines, table_lines
 from scriptvit.intake.listing import image_stem, list_folder
 from scriptvit.intake.transcriptions import TRANSCRIPTIONS
@@ -46,7 +50,7 @@ def read_lines_as_before(path: Path, named: bool, problems: list[str]) -> Iterat
         images = {image.with_name(image_stem(image)): image for image in listing.images}
         for stem, text in sorted((text.with_name(text.name.removesuffix(".gt.txt")), text) for text in truths):
             try:
-                yield paired_line(stem.name, images.get(stem), text, named)
+                yield replace(paired_line(stem.name, images.get(stem), text, named), named=named)
             except InputError as error:
                 problems.append(str(error))
     else:
@@ -62,10 +66,24 @@ def _marked(paths: list[Path], named: bool, problems: list[str]) -> Iterator[Lin
         except InputError as error:
             problems.append(str(error))
 
-    def lines() -> Iterator[Line]:
-        for xml in files:
-            in_file_order = sorted(xml.markup.lines, key=lambda line: line.number)
-            for line in marked_lines(xml, in_file_order, xml.path.stem, named, turn=False):
-                yield replace(line, named=named)
+    return chain.from_iterable(_lines_of(xml, named) for xml in files) if files else None
 
-    return lines() if files else None
+
+def _lines_of(xml: XmlFile, named: bool) -> Iterator[Line]:
+    root = parse_xml(xml.path)
+    texts = [_text(line) for line in root.iterfind(".//{*}TextLine")]
+    markup = replace(xml.markup, in_pixels=xml.markup.in_pixels or root.find(".//{*}MeasurementUnit") is None)
+    page = cache(lambda: Crop.whole(xml.image, str(xml.image or xml.path)).grey)
+    for line in sorted(markup.lines, key=lambda line: line.number):
+        source = f"Line {line.id} of {xml.path}"
+        yield Line(
+            line.id, source, partial(cut_line, page, markup, line, source, turn=False), texts[line.number], named
+        )
+
+
+def _text(line: Element) -> str:
+    """ALTO's Strings, each after a space; or PAGE's first TextEquiv, or that of each word."""
+    parts = line.iterchildren("{*}String", "{*}HYP")
+    strings = "".join(" " * part.tag.endswith("String") + part.get("CONTENT", "") for part in parts)
+    words = (word.findtext("{*}TextEquiv/{*}Unicode", "") for word in line.iterfind("{*}Word"))
+    return strings or line.findtext("{*}TextEquiv/{*}Unicode") or " ".join(words)

@@ -196,3 +196,11 @@ def test_a_reader_from_a_chart_claims_no_error_rate(cipher, command):
 def test_composed_lines_do_not_validate_beside_real_ones(cipher, material):
     found = material(cipher / "chart", cipher / "task")
     assert [line.name.endswith(".png") for line in found.validation] == [True] * 2 and not found.composed_validation
+
+
+def test_a_run_of_version_0_2_goes_on_with_the_lines_that_it_began_with(material):
+    copy_case("alto-no-sp")
+    shutil.copy("p.xml", "twin.xml")
+    write_pairs(".", 1)
+    assert trained_texts(material(".", legacy=True)) == ["Orla sold geese , twice"] * 2
+    assert trained_texts(material(".")) == ["Orla sold geese, twice", TEXTS[0]]

@@ -175,6 +175,9 @@ def test_a_file_keeps_all_that_is_not_replaced(tmp_path, monkeypatch, random_fil
         names = written.xpath("//@ID | //@id")
         assert len(names) == len(set(names))
         assert set(" ".join(written.xpath("//@REF | //@regionRef | //@IDNEXT")).split()) <= set(names)
+        if "2010" in written.tag:
+            for text in written.iter("{*}TextEquiv"):
+                assert not text.attrib and text.getnext() is None and len(text) == 2 and "PlainText" in text[0].tag
         for line in written.iter("{*}TextLine"):
             if line.get("id", line.get("ID")) in changed and texts[line.get("id", line.get("ID"))]:
                 assert b"old" not in etree.tostring(line) and b"offset" not in etree.tostring(line)

@@ -45,6 +45,7 @@ class Markup:
     lines: list[MarkedLine]  # in reading order
     in_pixels: bool = True
     page: int = 1  # which page of the image, if that is a PDF or a TIFF with several
+    unlined: list[MarkedLine] = field(default_factory=list)  # PAGE regions that have text and no lines, as lines
 
 
 def numbers(*texts: str | None) -> list[float]:

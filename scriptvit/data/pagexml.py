@@ -53,9 +53,15 @@ def read(root: Element, page: Element) -> Markup:
     ordered = [lines[line] for region in _regions_in_order(page, list(parents)) for line in _lines_in_order(region)]
     size = tuple(numbers(page.get("imageWidth"), page.get("imageHeight")))
     which = int(found[1]) if (found := PAGE_NUMBER.search(page.get("custom", ""))) else 1
-    return Markup(
-        "page", page.get("imageFilename", "").strip(), size if len(size) == 2 else (0, 0), ordered, True, which
-    )
+    regions = root.iterfind(".//{*}TextRegion")
+    unlined = [_as_line(region) for region in regions if region.find(".//{*}TextLine") is None and _own_text(region)]
+    image = page.get("imageFilename", "").strip()
+    return Markup("page", image, size if len(size) == 2 else (0, 0), ordered, True, which, unlined)
+
+
+def _as_line(region: Element) -> MarkedLine:
+    block = Block(region.get("id") or "region", _points(region, "Coords"))
+    return MarkedLine(f"{block.id}_text", block.polygon, _own_text(region), block=block, number=-1)
 
 
 def _points(element: Element, name: str) -> np.ndarray:

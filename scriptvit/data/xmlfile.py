@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -16,6 +17,7 @@ from scriptvit.data.markup import NOT_IN_XML, Element, MarkedLine, Markup
 from scriptvit.data.provenance import Provenance, recorded
 from scriptvit.errors import InputError
 from scriptvit.intake.listing import image_files
+from scriptvit.intake.pdf import count_pages
 from scriptvit.intake.transcriptions import listed_name
 
 KINDS = {"alto": "alto", "PcGts": "page"}  # by the name of the root element
@@ -57,6 +59,16 @@ class XmlFile:
     def image(self) -> Path | None:
         found = filter(os.path.isfile, self._candidates())  # which, unlike Path's, takes any name in Python 3.12
         return next(found, None)
+
+    @cached_property
+    def page_number(self) -> int:
+        """Which page of its image it marks. With an image of one page, ALTO's number is that in the whole book."""
+        if self.image is None:
+            return self.markup.page if Path(self.markup.image).suffix.lower() == ".pdf" else 1
+        with suppress(InputError):  # a broken image is named when its lines are cut
+            if self.markup.page > 1 and count_pages(self.image, "") > 1:
+                return self.markup.page
+        return 1
 
     def _candidates(self) -> Iterator[Path]:
         """Where the image may be, likeliest first. Exports often name a path on another machine, or another format."""

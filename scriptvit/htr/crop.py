@@ -16,7 +16,7 @@ from scriptvit.data.xmlfile import XmlFile
 from scriptvit.errors import InputError
 from scriptvit.intake.decode import ImageSource, decode, opened_image
 from scriptvit.intake.paper import corners_of
-from scriptvit.intake.pdf import count_pages, page_of
+from scriptvit.intake.pdf import page_of
 
 Place = Callable[[np.ndarray], np.ndarray]
 MOST_MISFIT = 1.25  # a page whose stated shape is further than this from its image's was marked on another image
@@ -52,7 +52,7 @@ def marked_page(xml: XmlFile) -> np.ndarray:
     if (image := xml.image) is None:
         raise InputError(f"{xml.path} has no image: put {xml.markup.image or 'it'} beside it.")
     name, stated = str(image), xml.markup.size
-    source = page_of(image, name, xml.markup.page if count_pages(image, name) > 1 else 1)
+    source = page_of(image, name, xml.page_number)
     grey = decode(source, name)
     if not all(stated):
         return grey

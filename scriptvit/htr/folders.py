@@ -1,13 +1,14 @@
 """A folder -> its lines, in whatever layouts lie side by side in it or below it. Each file is used or named."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cache, cached_property
 from pathlib import Path
 
 from scriptvit.data.markup import MarkedLine, free_id
-from scriptvit.data.provenance import DETAILS, recorded
+from scriptvit.data.provenance import DETAILS, FOLDER_RECORD, recorded
 from scriptvit.data.xmlfile import XmlFile
 from scriptvit.errors import InputError
 from scriptvit.htr.layouts import (
@@ -23,6 +24,7 @@ from scriptvit.htr.layouts import (
 )
 from scriptvit.htr.overlap import SAME_LINE, box_of, overlaps
 from scriptvit.intake.listing import image_stem, list_folder
+from scriptvit.intake.pdf import count_pages
 from scriptvit.intake.transcriptions import TRANSCRIPTIONS, listed_name, read_transcriptions
 
 RESULT_RECORDS = ("run.json", "explanation.json")  # the pictures beside one of these are figures, not lines
@@ -63,9 +65,14 @@ class Folder:
 
     def lines(self) -> Iterator[Line]:
         marked = self._marked()
-        others = self._with_text({xml.image for xml, _ in marked if xml.image and self._claims_image(xml)})
-        self.settled |= {xml.image for xml, _ in marked if xml.image} | {line.image for line in others if line.image}
+        others = self._with_text(
+            {image for xml, _ in marked if (image := self._image(xml)) and self._claims_image(xml)}
+        )
+        self.settled |= {image for xml, _ in marked if (image := self._image(xml))} | {
+            line.image for line in others if line.image
+        }
         others += [image_line(self._name(image), image, "") for image in self.images if image not in self.settled]
+        others += self._unmarked_pages([xml for xml, _ in marked], {line.image for line in others})
         self.settled |= set(self.images)
         for table in self.listing.tables:
             self._name_as(table, "is a table: to read it, give its own path")
@@ -75,16 +82,24 @@ class Folder:
         for xml, own in marked:
             for line in marked_lines(xml, own, free_id(self._name(xml.path), pages), self.named):
                 yield replace(line, id=free_id(line.id, taken))
-        yield from self._told_apart(others, taken)
+        yield from self._told_apart(others, taken | pages)
+
+    def _unmarked_pages(self, files: list[XmlFile], taken: set[Path | None]) -> Iterator[Line]:
+        """XML for some pages of a PDF or a TIFF does not hide the others."""
+        marked = defaultdict(set)
+        for xml in files:
+            marked[self._image(xml)].add(xml.page_number)
+        for image in self.images:
+            with suppress(InputError):  # a broken image is named when its lines are cut
+                if image in marked and image not in taken and count_pages(image, "") > len(marked[image]):
+                    yield replace(image_line(self._name(image), image, ""), marked_pages=frozenset(marked[image]))
 
     def _name(self, path: Path) -> str:
         return str(without_layout_folder(path.relative_to(self.root)).with_suffix(""))
 
     def _told_apart(self, lines: list[Line], taken: set[str]) -> Iterator[Line]:
         """Images such as `a.png` and `a.jpg` keep their suffixes."""
-        counts: dict[str, int] = defaultdict(int)
-        for line in lines:
-            counts[line.id] += 1
+        counts = Counter(line.id for line in lines)
         for line in lines:
             alike = line.image and (counts[line.id] > 1 or line.id in taken)
             name = str(without_layout_folder(line.image.relative_to(self.root))) if line.image and alike else line.id
@@ -103,6 +118,14 @@ class Folder:
             self.unreadable(error)
         self.settled.add(path)
 
+    def _image(self, xml: XmlFile) -> Path | None:
+        """Its image as the listing spells it, which a path with `..` or through a link does not."""
+        return xml.image and self._listed_images.get(xml.image.resolve(), xml.image)
+
+    @cached_property
+    def _listed_images(self) -> dict[Path, Path]:
+        return {image.resolve(): image for image in self.images}
+
     def _claims_image(self, xml: XmlFile) -> bool:
         return not self.need_text or any(map(xml.is_typed, xml.markup.lines))
 
@@ -115,18 +138,26 @@ class Folder:
                     self._name_as(path, "is neither ALTO nor PAGE")
                 elif not xml.markup.lines:
                     self._name_as(path, "marks no lines")
+                elif not self.need_text and self._is_earlier_output(xml):
+                    self._name_as(path, "is an earlier transcript")
                 else:
                     files.append(xml)
                     by_page[self._page_of(xml)].append(xml)
         chosen = {xml: lines for twins in by_page.values() for xml, lines in self._once_each(twins)}
         return [(xml, chosen[xml]) for xml in files if chosen[xml]]
 
+    def _is_earlier_output(self, xml: XmlFile) -> bool:
+        """Whether it lies in a subfolder that was an `--out`, away from its image."""
+        folder = xml.path.parent
+        apart = folder != self.root and (image := self._image(xml)) is not None and folder not in image.parents
+        return apart and (folder / FOLDER_RECORD).exists()
+
     def _page_of(self, xml: XmlFile) -> tuple[Path, int]:
         """What is the same for two files of one page, even where its image is absent."""
         if xml.image:
-            return xml.image.resolve(), xml.markup.page
+            return xml.image.resolve(), xml.page_number
         stem = Path(listed_name(xml.markup.image)).stem or xml.path.stem
-        return without_layout_folder(xml.path).parent / stem, xml.markup.page
+        return without_layout_folder(xml.path).parent / stem, xml.page_number
 
     def _once_each(self, twins: list[XmlFile]) -> Iterator[tuple[XmlFile, list[MarkedLine]]]:
         """The file with the most typed lines is used whole. The others add the lines that it lacks."""
@@ -157,21 +188,21 @@ class Folder:
         offered += self._pairs(plain)
         # A text with no image can still be scored. Among other transcriptions, a lone `notes.txt` is not one.
         alone = not (offered or self.listing.xml or self.images)
-        names, stems = {line.id for _, line in offered}, {self._name(image) for image in self.images}
+        stems = {self._name(image) for image in self.images}
         lone = [path for path in lone if alone or _is_ground_truth(path) or path.parent.name == "txt"]
-        lone = [path for path in lone if (name := self._text_name(path)) not in stems and line_id(name) not in names]
+        lone = [path for path in lone if self._text_name(path) not in stems]
         offered += self._pairs(dict.fromkeys(lone))
-        holders: dict[Path, Path | None] = dict.fromkeys(marked)
+        holders: dict[Path | str, Path | None] = dict.fromkeys(marked)
         lines, unused = [], defaultdict(list)
         for path, line in sorted(offered, key=lambda pair: pair[1].guessed or not (pair[1].text or "").strip()):
-            if line.image in holders:
-                unused[path].append(line.image)
-                continue
-            lines.append(line)
-            holders |= {line.image: path} if line.image else {}
+            if (image := line.image or line.id) in holders:
+                unused[path].append(image)
+            else:
+                lines.append(line)
+                holders[image] = path
         for path, (image, *more) in unused.items():
             if self.need_text:
-                which = image.name + f" and {len(more):,} more images" * bool(more)
+                which = Path(image).name + f" and {len(more):,} more" * bool(more)
                 self.left_out(f"{path} is not used for {which}: {holders[image] or 'ALTO or PAGE'} transcribes it.")
         order = {line: number for number, (_, line) in enumerate(offered)}
         return sorted(lines, key=order.__getitem__)
@@ -203,14 +234,14 @@ class Folder:
     def _lists(self, transcribed: set[Path]) -> Iterator[tuple[Path, Line]]:
         """JSON in the competition's format. Two lists by people in one folder may be a training set and a test set."""
         rivals = defaultdict(list)
+        images_in = cache(lambda folder: by_listed_name(folder, (i for i in self.images if folder in i.parents)))
         for path in self.listing.json:
             if path.name.endswith(DETAILS) or path.name == SYNTHESIS_RECORD:
                 self.settled.add(path)  # a record of ours, which is read with the file that it describes
             if path in self.settled:
                 continue
             with self._reading(path):
-                images = by_listed_name(path.parent, (image for image in self.images if path.parent in image.parents))
-                texts = read_competition(path) or {}
+                texts, images = read_competition(path) or {}, images_in(path.parent)
                 if not texts or (self.images and images.keys().isdisjoint(texts)):
                     self._name_as(path, "lists the transcription of no image here")
                     continue

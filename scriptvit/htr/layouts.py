@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -30,6 +30,8 @@ class Line:
     xml: XmlFile | None = None
     marked: MarkedLine | None = None  # the line as `xml` has it
     page: str = ""  # what the page that `xml` marks is called
+    marked_pages: frozenset[int] = frozenset()  # the pages of `image` that XML files mark, which are not this line's
+    corrected: bool = False  # whether a person has changed it in a file that a reader of ours wrote
 
     @property
     def symbols(self) -> Symbols | None:
@@ -52,7 +54,8 @@ def paired_line(name: str, image: Path | None, path: Path, named: bool) -> Line:
     """A line whose transcription is the text file at `path`."""
     text, note = read_text(path), recorded(path)
     guessed = note is not None and any(note.is_guess(own, row) for own, row in zip(note.order, text.splitlines()))
-    return image_line(name, image, str(path), text, named or bool(note and note.named), guessed)
+    line = image_line(name, image, str(path), text, named or bool(note and note.named), guessed)
+    return replace(line, corrected=note is not None and not guessed)
 
 
 def read_competition(path: Path) -> dict[str, str] | None:
@@ -77,7 +80,8 @@ def listed_lines(path: Path, texts: dict[str, str], images: dict[str, Path], pre
     note = recorded(path)
     for name, text in texts.items():
         guessed = note is not None and note.is_guess(name, text)
-        yield image_line(prefix + name, images.get(name), f"{name} in {path}", text, True, guessed)
+        line = image_line(prefix + name, images.get(name), f"{name} in {path}", text, True, guessed)
+        yield replace(line, corrected=note is not None and not guessed)
 
 
 def by_listed_name(folder: Path, images: Iterable[Path]) -> dict[str, Path]:
@@ -106,5 +110,7 @@ def marked_lines(xml: XmlFile, lines: Iterable[MarkedLine], page: str, named: bo
         source = f"Line {line.id} of {xml.path}"
         crop = partial(cut_line, grey, xml.markup, line, source)
         name, guessed = line_id(f"{page}_{line.id}"), xml.is_guess(line)
-        in_names = named or bool(note and note.named and line.id not in note.kept)  # as the reader that wrote it
-        yield Line(name, source, crop, line.text, in_names, guessed, xml.image, xml, line, line_id(page))
+        ours = note is not None and line.id not in note.kept
+        in_names = named or bool(note and ours and note.named)  # as the reader that wrote it
+        found = Line(name, source, crop, line.text, in_names, guessed, xml.image, xml, line, line_id(page))
+        yield replace(found, corrected=ours and xml.is_typed(line))

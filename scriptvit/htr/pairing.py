@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,7 @@ from scriptvit.storage.files import PathLike, read_text, user_path
 
 Texts = PathLike | Mapping[str, Symbols]
 SAME_PLACE = 0.3  # the least overlap of two programs' boxes around one line
+FOUND_IN_IMAGE = re.compile(r"(.+?)(?:_page_\d+(?:_\d{3})?|_\d{3})")  # as `transcribe` names the lines of a page
 ENDINGS = re.compile(rf"(\.(gt|pred|bin|nrm|txt|{'|'.join(suffix[1:] for suffix in IMAGE_SUFFIXES)}))+$", re.IGNORECASE)
 
 
@@ -32,6 +33,7 @@ class Entry:
     page: str = ""  # for a line of ALTO or PAGE: what its page is called,
     own_id: str = ""  # its ID there,
     box: np.ndarray | None = None  # and where it lies
+    corrected: bool = False  # whether a person has changed it in a file that a reader of ours wrote
 
     @property
     def text(self) -> str:
@@ -42,9 +44,9 @@ class Entry:
         note = line.xml.provenance if line.xml else note
         spelled = Spelled(line.text or "", line.named, line.guessed or bool(note and note.named and line.named))
         if line.xml is None or line.marked is None:
-            return cls(spelled, line.named, line.guessed)
+            return cls(spelled, line.named, line.guessed, corrected=line.corrected)
         kept, box = bool(note and line.marked.id in note.kept), box_of(line.marked.polygon, line.xml.markup.size)
-        return cls(spelled, False, line.guessed, kept, line.page, line.marked.id, box)
+        return cls(spelled, False, line.guessed, kept, line.page, line.marked.id, box, line.corrected)
 
 
 @dataclass(frozen=True)
@@ -73,10 +75,11 @@ class Side:
         """Our own plain text has a record that names its lines."""
         rows = read_text(path).splitlines()
         if note and len(rows) == len(note.order):
-            entries = {
-                name: Entry(Spelled(row, bool(note.named), True), True, note.is_guess(name, row), name in note.kept)
-                for name, row in zip(note.order, rows)
-            }
+            entries = {}
+            for name, row in zip(note.order, rows):
+                guessed, kept = note.is_guess(name, row), name in note.kept
+                spelled = Spelled(row, bool(note.named), note.named is not None)
+                entries[name] = Entry(spelled, True, guessed, kept, corrected=not (guessed or kept))
             return cls(str(path), entries, True)
         if note and note.kept:
             raise InputError(f"{path} has gained or lost lines, so its guesses cannot be told from the lines it kept.")
@@ -97,6 +100,35 @@ def _given(symbols: Symbols) -> Spelled:
     return (
         Spelled(symbols, False) if isinstance(symbols, str) else Spelled(" ".join(symbols), True, True, tuple(symbols))
     )
+
+
+def cut_into_lines(truth: Side, guess: Side) -> Side:
+    """Where the truth has one text for an image in which the reader found lines, its rows are those lines."""
+    found = defaultdict(list)
+    for name, entry in guess.entries.items():
+        if name not in truth.entries and not entry.page and (match := FOUND_IN_IMAGE.fullmatch(name)):
+            found[match[1]].append(name)
+    for page, lines in truth.pages().items():
+        if page in found and guess.entries.keys().isdisjoint(lines):
+            raise InputError(
+                f"{guess.name} has other lines for {page} than the truth's XML file marks:"
+                " transcribe that file, or write the guess as XML."
+            )
+    entries = {}
+    for name, entry in truth.entries.items():
+        if name in guess.entries or name not in found or not entry.text:
+            entries[name] = entry
+            continue
+        rows = [row for row in entry.text.splitlines() if row.strip()]
+        if len(rows) != len(found[name]):
+            raise InputError(
+                f"{name} has {len(rows)} lines in the truth and {len(found[name])} in the guess:"
+                " give a row of text for each line, or transcribe with --kind line."
+            )
+        entries |= {
+            own: replace(entry, spelled=replace(entry.spelled, text=row)) for own, row in zip(found[name], rows)
+        }
+    return replace(truth, entries=entries)
 
 
 def pair_lines(truth: Side, guess: Side) -> dict[str, str]:

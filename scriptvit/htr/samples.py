@@ -19,7 +19,7 @@ from scriptvit.htr.overlap import SAME_LINE, box_of, overlaps
 from scriptvit.htr.pages import lines_in
 from scriptvit.htr.symbols import parse
 from scriptvit.intake.decode import upright
-from scriptvit.intake.pdf import count_pages, pages_of
+from scriptvit.intake.pdf import count_pages, page_of
 from scriptvit.intake.word import rescale
 
 CROWDED = 12  # symbols for each height of an image's width; more than one line holds, so the ink is looked at
@@ -80,12 +80,15 @@ def transcribed(line: Line, trust_guesses: bool, whole: bool = False) -> list[Sa
             f"{line.source} has a reader's uncorrected guess: if a person checked it, give --trust-guesses."
         )
     if not line.symbols:
-        raise InputError(f"{line.source} has no transcription.")
+        but = f" but for {len(line.marked_pages)} of its pages" * bool(line.marked_pages)
+        raise InputError(f"{line.source} has no transcription{but}.")
     crop, rows = line.crop(), [symbols for row in (line.text or "").splitlines() if (symbols := parse(row, line.named))]
     if line.image and not line.xml and not whole:
         crowded = len(line.symbols) * len(crop.grey) > CROWDED * crop.grey.shape[1]
         if len(rows) > 1 or crowded or count_pages(line.image, line.source) > 1:
-            crops = list(_found_by_ink(line.image, ReaderConfig(direction=main_direction(line.symbols))))
+            crops = list(
+                _found_by_ink(line.image, line.marked_pages, ReaderConfig(direction=main_direction(line.symbols)))
+            )
             if len(crops) == len(rows) > 1:
                 return [_sample(f"Line {n + 1} of {line.source}", crops[n], row) for n, row in enumerate(rows)]
             if len(crops) > 1:
@@ -96,13 +99,15 @@ def transcribed(line: Line, trust_guesses: bool, whole: bool = False) -> list[Sa
 
 def untranscribed(line: Line, whole: bool = False) -> list[Sample]:
     if line.image and not line.xml and not whole:
-        return [_sample(line.source, crop, ()) for crop in _found_by_ink(line.image, ReaderConfig())]
+        return [_sample(line.source, crop, ()) for crop in _found_by_ink(line.image, line.marked_pages, ReaderConfig())]
     return [_placed(_sample(line.source, line.crop(), ()), line)]
 
 
-def _found_by_ink(image: Path, config: ReaderConfig) -> Iterator[Crop]:
-    for page, which in pages_of(image, str(image)):
-        yield from lines_in(upright(page, name := f"{image}{which}")[0], name, config)[0]
+def _found_by_ink(image: Path, but_pages: frozenset[int], config: ReaderConfig) -> Iterator[Crop]:
+    count = count_pages(image, str(image))
+    for number in sorted(set(range(1, count + 1)) - but_pages):
+        name = str(image) + f" page {number}" * (count > 1)
+        yield from lines_in(upright(page_of(image, str(image), number), name)[0], name, config)[0]
 
 
 def _sample(name: str, crop: Crop, symbols: Symbols) -> Sample:
@@ -112,5 +117,5 @@ def _sample(name: str, crop: Crop, symbols: Symbols) -> Sample:
 def _placed(sample: Sample, line: Line) -> Sample:
     if not (line.xml and line.marked and line.image):
         return sample
-    page, box = (line.image.resolve(), line.xml.markup.page), box_of(line.marked.polygon, line.xml.markup.size)
+    page, box = (line.image.resolve(), line.xml.page_number), box_of(line.marked.polygon, line.xml.markup.size)
     return replace(sample, file=line.xml.path, page=page, box=box)

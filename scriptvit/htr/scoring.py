@@ -10,7 +10,7 @@ from rapidfuzz.distance import Levenshtein
 from scriptvit.alphabet import Symbols
 from scriptvit.errors import InputError
 from scriptvit.htr.notation import Spelling, settle
-from scriptvit.htr.pairing import Entry, Side, Texts, pair_lines
+from scriptvit.htr.pairing import Entry, Side, Texts, cut_into_lines, pair_lines
 from scriptvit.metrics.intervals import Estimate, bootstrap, ratio_of_sums
 
 SHOWN = 10  # rows in a table, and names in a list
@@ -69,7 +69,8 @@ def score(
     if named_symbols and running_text:
         raise InputError("Symbols are spelled in one way: give --named-symbols or --running-text.")
     true, read = Side.read(truth, "The truth"), Side.read(guess, "The guess")
-    _check(true, read, trust_guesses)
+    _check(true, read)
+    true = cut_into_lines(true if trust_guesses else _without_guesses(true), read)
     partners = pair_lines(true, read)
     transcribed = {name: entry for name, entry in true.entries.items() if entry.text or entry.listed}
     kept = [name for name in transcribed if name in partners and read.entries[partners[name]].kept]
@@ -96,18 +97,24 @@ def _spelling(entries: Mapping[str, Entry]) -> Spelling:
     return {name: entry.spelled for name, entry in entries.items()}
 
 
-def _check(truth: Side, guess: Side, trust_guesses: bool) -> None:
+def _check(truth: Side, guess: Side) -> None:
     if not any(entry.text for entry in truth.entries.values()):
         raise InputError(f"{truth.name} holds no symbols: give the transcriptions first, and the guess second.")
     if not guess.entries or not any(entry.text or entry.listed or entry.guessed for entry in guess.entries.values()):
         raise InputError(f"{guess.name} holds no transcription: give what `scriptvit htr transcribe` wrote.")
+
+
+def _without_guesses(truth: Side) -> Side:
+    """Guesses that nobody has touched are left out. Among corrected lines they may be those that needed no correction,
+    which are the reader's best, so leaving them out would be as wrong as trusting them."""
     unchecked = [name for name, entry in truth.entries.items() if entry.guessed and entry.text]
-    if unchecked and not trust_guesses:
-        # Leaving them out would be wrong too, since the lines that needed no correction are the reader's best.
-        raise InputError(
-            f"{len(unchecked):,} lines of {truth.name}, such as {unchecked[0]}, are a reader's uncorrected guesses:"
-            " give the truth first, or --trust-guesses if a person has checked them."
-        )
+    others = {name: entry for name, entry in truth.entries.items() if not entry.guessed}
+    if not unchecked:
+        return truth
+    said = f"{len(unchecked):,} lines of {truth.name}, such as {unchecked[0]}, are a reader's uncorrected guesses"
+    if any(entry.corrected for entry in others.values()) or not any(entry.text for entry in others.values()):
+        raise InputError(f"{said}: give the truth first, or --trust-guesses if a person has checked them.")
+    return replace(truth, entries=others, left_out=[f"{said}, and are not taken for truth.", *truth.left_out])
 
 
 def _compared(true: Mapping[str, Symbols], read: Mapping[str, Symbols], extra: list[str]) -> Score:

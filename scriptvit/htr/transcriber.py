@@ -93,7 +93,7 @@ class Transcriber:
                     yield from self._lines_of(line.image, line, kind, problems)
                     continue
                 try:
-                    crop, number = line.crop(), line.xml.markup.page if line.xml else 1
+                    crop, number = line.crop(), line.xml.page_number if line.xml else 1
                     yield _unread(line, crop, line.page or line.id, number)
                 except InputError as error:
                     problems += [str(error)] * (str(error) not in problems[-1:])  # a missing page fails each line alike
@@ -105,7 +105,7 @@ class Transcriber:
         except InputError as error:
             problems.append(str(error))
             return
-        for number in range(1, count + 1):
+        for number in sorted(set(range(1, count + 1)) - line.marked_pages):
             which = f" page {number}" * (count > 1)
             name, page = line.source + which, line.id + which.replace(" ", "_")
             try:

@@ -19,9 +19,7 @@ def page_as_xml(
 ) -> tuple[bytes, Provenance]:
     """A file for `folder`, in which the `chosen` lines have the reader's text and the others keep theirs."""
     first, xml = lines[0], lines[0].xml
-    image = (
-        Path(os.path.relpath(first.image.parent.resolve(), folder.resolve()), first.image.name) if first.image else None
-    )
+    image = _path_from(folder, first.image) if first.image else ""
     guesses = {
         marked.number: replace(marked, text=line.text, confidence=line.confidence, checked=False)
         for number, line in enumerate(lines)
@@ -30,22 +28,23 @@ def page_as_xml(
     after = [guesses.get(line.number, line) for line in xml.markup.lines] if xml else list(guesses.values())
     is_new = xml is None or format not in (None, xml.markup.kind)
     if xml and is_new:
-        after = _converted(xml, after, lines)
-    before = {line.number: line for line in xml.markup.lines} if xml else {}
+        after = _converted(xml, after + xml.markup.unlined, lines)
     # A line that could not be read this time may still hold an earlier guess.
-    ours = [line for line in after if line.number in guesses or (xml and xml.is_guess(before[line.number]))]
+    ours = {*guesses, *(line.number for line in xml.markup.lines if xml.is_guess(line))} if xml else set(guesses)
     provenance = Provenance(
-        guesses=frozenset(checksum(line.id, line.text) for line in ours),
-        kept=frozenset(line.id for line in after if line.text and line not in ours),
+        guesses=frozenset(checksum(line.id, line.text) for line in after if line.number in ours),
+        kept=frozenset(line.id for line in after if line.text and line.number not in ours),
         named=first.named if guesses else None,
-        image=quote(os.fsencode(image.as_posix())) if image else "",
+        image=quote(os.fsencode(image)),
     )
     if xml and not is_new:
         return xml.filled_in(guesses, provenance), provenance
-    markup = Markup(
-        format or "alto", image.as_posix() if image else first.page, first.size, after, page=first.page_number
-    )
+    markup = Markup(format or "alto", image or first.page, first.size, after, page=first.page_number)
     return new_xml(markup, provenance), provenance
+
+
+def _path_from(folder: Path, image: Path) -> str:
+    return Path(os.path.relpath(image.parent.resolve(), folder.resolve()), image.name).as_posix()
 
 
 def _new_line(line: ReadLine, number: int) -> MarkedLine:

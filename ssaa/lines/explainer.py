@@ -67,6 +67,8 @@ class LineExplainer:
             raise InputError(
                 f"A reader has no layers, heads or targets, and its methods are {', '.join(LINE_METHODS)}."
             )
+        if kind not in ("auto", "line"):
+            raise InputError(f"The kind {kind!r} is unknown: give auto or line.")
         source, path = _located(image, name)
         lines = [source] if kind == "line" else self.find_lines(source, path)
         if len(lines) > 1:

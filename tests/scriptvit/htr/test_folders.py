@@ -204,3 +204,28 @@ def test_a_run_of_version_0_2_goes_on_with_the_lines_that_it_began_with(material
     write_pairs(".", 1)
     assert trained_texts(material(".", legacy=True)) == ["Orla sold geese , twice"] * 2
     assert trained_texts(material(".")) == ["Orla sold geese, twice", TEXTS[0]]
+
+
+def test_twins_that_number_their_page_differently_count_once(material):
+    edit(write_page("a.xml"), 'PHYSICAL_IMG_NR="1"', 'PHYSICAL_IMG_NR="7"')
+    write_page("page/a.xml", kind="page", image="../a.png")
+    found = material(".")
+    assert trained_texts(found) == sorted(TEXTS) and len(found.skipped) == 1
+
+
+def test_xml_for_one_page_hides_no_other_page(transcribe, material):
+    write_page("d/first.xml", image="book.tif")
+    with Image.open(PAGE) as page:
+        page.save("d/book.tif", save_all=True, append_images=[page])
+    transcribe("d", "--out", "o.json")
+    assert list(json.loads(Path("o.json").read_text()))[2:] == ["first_line_3", *(f"book_page_2_00{n}" for n in "123")]
+    assert material("d").skipped == ["d/book.tif has no transcription but for 1 of its pages."]
+
+
+def test_an_output_folder_inside_the_input_is_not_read_again(transcribe):
+    write_page("d/a.xml", ["", "", ""])
+    for name in "a.jpg", "b.png":
+        Image.open(PAGE).save(f"d/{name}")
+    for _ in range(2):
+        transcribe("d", "--format", "alto", "--out", "d/o")
+        assert sorted(path.name for path in Path("d/o").glob("*.xml")) == ["a.jpg.xml", "a.xml", "b.xml"]

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from scriptvit import InputError, htr
-from tests.scriptvit.htr.pages import BOXES, PAGE, SIZE, TEXTS, edit, marked, write_page
+from tests.scriptvit.htr.pages import BOXES, PAGE, SIZE, TEXTS, edit, marked, write_line, write_page
 
 PROSE = ["in principio erat verbum", "et lux in tenebris lúcet"], ("verbum", "uerbum"), 49
 NAMES = ["sqi three fem del lam dt z", "dt three z sqi 0{_Loop} z dt lam fem"], ("del", "pi"), 16
@@ -123,3 +123,23 @@ def test_a_truth_with_uncorrected_guesses_is_refused(transcribe):
     with pytest.raises(InputError, match=r"2 lines of t\.xml.*uncorrected"):
         htr.score("t.xml", "g.xml")
     assert htr.score("t.xml", "g.xml", trust_guesses=True).deletions == 1
+
+
+def test_a_guess_among_the_truth_is_left_out_of_it(transcribe):
+    for n in range(2):
+        write_line(f"d/{n}.png", n)
+    Path("d/0.gt.txt").write_text(TEXTS[0])
+    transcribe("d", "--out", "d/guess.json")
+    result = htr.score("d", "d/guess.json")
+    assert list(result.lines) == ["0"] and result.cer.value > 0.9 and "not taken for truth" in result.notes[0]
+
+
+def test_the_text_of_a_whole_page_pairs_with_its_lines():
+    Path("t").mkdir()
+    Path("t/p.gt.txt").write_text("ab\n\ncd\n")
+    assert htr.score("t", {"p_001": tuple("ab"), "p_002": tuple("xd")}).lines == {"p_001": (0, 2), "p_002": (1, 2)}
+    with pytest.raises(InputError, match="2 lines in the truth and 1 in the guess"):
+        htr.score("t", {"p_001": tuple("ab")})
+    write_page("t/q.xml", TEXTS[:1])
+    with pytest.raises(InputError, match="other lines for q"):
+        htr.score("t", {"p_001": tuple("ab"), "p_002": tuple("cd"), "q_001": tuple(TEXTS[0])})

@@ -60,6 +60,8 @@ def test_a_line_that_cannot_be_read_keeps_its_text(transcribe):
 def test_a_region_without_lines_keeps_its_text(transcribe, more):
     transcribe(copy_case("region-text-erased"), "--out", "o.xml", *more)
     assert etree.parse("o.xml").findtext(".//{*}TextRegion[@id='note']/{*}TextEquiv/{*}Unicode") == TEXTS[2]
+    transcribe("p.xml", "--format", "alto", "--out", "alto.xml", *more)
+    assert (lines_of("alto.xml")[1].block.id, lines_of("alto.xml")[1].text) == ("note", TEXTS[2])
 
 
 def test_tags_on_replaced_text_go(transcribe):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, ImageSequence
 from pillow_heif import register_heif_opener
 
 from scriptvit.errors import InputError
@@ -16,6 +16,8 @@ from scriptvit.storage.files import PathLike
 ImageSource = PathLike | bytes | Image.Image | np.ndarray
 MAX_PIXELS = 100_000_000
 FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF", "PPM", "JPEG2000", "AVIF", "HEIF")
+SUBFILE_TYPE = 254  # the TIFF tag that says what a frame is
+PREVIEW_OR_MASK = 0b101  # its bits for a frame that is not a page
 register_heif_opener(thumbnails=False)
 
 
@@ -34,13 +36,33 @@ def upright(source: ImageSource, name: str, enough: int | None = None) -> tuple[
         with _explained(name):
             check_size(source.width * source.height, name)
             return ImageOps.exif_transpose(source), 1.0
+    if is_pdf(source):
+        raise InputError(f"{name} is a PDF where one image is wanted: save it as PNG or JPEG.")
     with opened_image(source, name) as image:
+        if (count := len(page_frames(image))) > 1:
+            raise InputError(f"{name} has {count} pages where one image is wanted: save each as a file of its own.")
         check_size(image.width * image.height, name)
         longer = max(image.size)
         if enough:
             image.draft(None, (max(1, image.width * enough // longer), max(1, image.height * enough // longer)))
         ImageOps.exif_transpose(image, in_place=True)
         return image, longer / max(image.size)
+
+
+def is_pdf(source: ImageSource) -> bool:
+    if isinstance(source, bytes):
+        return source.startswith(b"%PDF")
+    return isinstance(source, str | os.PathLike) and os.fspath(source).lower().endswith(".pdf")
+
+
+def page_frames(image: Image.Image) -> list[int]:
+    """The frames of an open file that are pages. Beyond TIFF, further frames are previews, depth maps or animation."""
+    if image.format != "TIFF":
+        return [0]
+    kinds = [frame.getexif().get(SUBFILE_TYPE, 0) for frame in ImageSequence.Iterator(image)]
+    frames = [number for number, kind in enumerate(kinds) if not kind & PREVIEW_OR_MASK] or [0]
+    image.seek(frames[0])
+    return frames
 
 
 @contextmanager

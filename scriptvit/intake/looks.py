@@ -1,4 +1,4 @@
-"""Whether some ink looks like writing, and like one line of it."""
+"""Whether the ink of a whole image looks like one word."""
 
 import cv2
 import numpy as np
@@ -38,16 +38,13 @@ def haze(clean: np.ndarray) -> float:
     return np.count_nonzero(ink > 0.1 * ink.max()) / np.count_nonzero(ink > 0.4 * ink.max()) - 1
 
 
-def is_writing(words: list[np.ndarray], haziest: float = 1.3) -> bool:
-    """Writing is a few strokes with bare paper between them; grain, leaves and faces are not."""
-    wordlike = (
-        word for word in words if len(word) >= 8 and haze(word) < haziest and 0.6 < _strokes(word) < MOST_STROKES
-    )
-    return sum(word.size for word in wordlike) > sum(word.size for word in words) / 2
+def is_wordlike(clean: np.ndarray) -> bool:
+    """A word is a few strokes with bare paper between them; grain, leaves and faces are not."""
+    return len(clean) >= 8 and haze(clean) < 2 and 0.6 < _strokes(clean) < MOST_STROKES
 
 
-def is_spots(pieces: list[np.ndarray]) -> bool:
-    """Many pieces, nearly all about as wide as high and well filled, are things such as coins or stars."""
-    if len(pieces) < 10 or np.mean([piece.shape[1] > 1.5 * len(piece) for piece in pieces]) > 0.25:
-        return False
-    return bool(np.median([np.mean(255 - piece > (255 - piece.min()) / 4) for piece in pieces]) > 0.33)
+def is_plainly_one_line(word: Word) -> bool:
+    """A quick test that most word images pass: columns cross few strokes, and one piece spans much of the height."""
+    ink = 255 - to_height(word.source, min(len(word.source), 100))
+    heights = cv2.connectedComponentsWithStats((ink > 0.3 * ink.max()).view(np.uint8))[2][1:, cv2.CC_STAT_HEIGHT]
+    return bool(heights.max(initial=0) > 0.6 * len(ink) and strokes_down(255 - ink) < 2)

@@ -1,6 +1,7 @@
 """A photo -> ink on a flat, level, evenly lit page."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -11,7 +12,8 @@ from scriptvit.intake.paper import corners_of, is_light_on_dark, lift_ink
 
 THICKEST = 0.015  # of the longer side: what is thicker is shade and not a stroke
 TURNS = np.radians(np.arange(-30, 30.1, 0.5))
-SIDEWAYS = 1.6  # how much clearer the lines must be in a page turned by a quarter
+BLURS = (0.3, 0.6)  # of a letter's size: the first suits crowded lines, and the second letters that stand apart
+SIDEWAYS = 0.1  # how much more `grain` a page must have when it is turned by a quarter
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,11 +25,26 @@ class Flat:
     back: np.ndarray  # (3, 3) on (col, row, 1), to the photo
     on_desk: bool
     sideways: bool  # whether it was turned by a quarter, after which it may as well be upside down
+    pen: float  # the usual width of a stroke, in pixels
+
+    @cached_property
+    def grain(self) -> float:
+        """From -1 to 1: how plainly the ink, blurred until its letters merge, runs across the page and not down it.
+
+        Each place has one vote, so that neither the edge of a column nor that of a book outweighs the lines.
+        """
+        mask = (self.ink > self.level).view(np.uint8)
+        stats = cv2.connectedComponentsWithStats(mask)[2][1:]
+        if not len(stats):
+            return 0.0
+        narrow = np.quantile(stats[:, 2:4].min(1), 0.5, weights=np.sqrt(stats[:, 4]), method="inverted_cdf")
+        blurs = np.clip(np.multiply(BLURS, narrow), 1.2 * self.pen, 8 * self.pen)
+        return max((_grain(mask, blur) for blur in set(blurs.tolist())), key=abs)
 
     def turned_over(self) -> "Flat":
         half_turn = np.array([[-1, 0, self.ink.shape[1]], [0, -1, len(self.ink)], [0, 0, 1]])
         ink, grey, inside = (cv2.rotate(image, cv2.ROTATE_180) for image in (self.ink, self.grey, self.inside))
-        return Flat(ink, grey, self.level, inside, self.back @ half_turn, self.on_desk, False)
+        return Flat(ink, grey, self.level, inside, self.back @ half_turn, self.on_desk, False, self.pen)
 
 
 def shift(across: float, down: float) -> np.ndarray:
@@ -51,27 +68,66 @@ def flatten(photo: np.ndarray) -> Flat | None:
         photo, grey = 255 - photo, 255 - grey
     outline = find_sheet(photo)
     inside = np.full(grey.shape, outline is None, np.uint8)
-    whole = corners_of(grey.shape[::-1]).astype("f4")
     if outline is not None:
         cv2.fillConvexPoly(inside, outline.round().astype(np.int32), 1)
-    reach = max(15, int(THICKEST * max(grey.shape)), len(grey) // 4 * (grey.shape[1] > 3 * len(grey))) | 1
-    paper = cv2.morphologyEx(cv2.blur(grey, (3, 3)), cv2.MORPH_CLOSE, np.ones((reach, reach), np.uint8))
-    ink, level = lift_ink(grey, paper, inside)
-    if ink is None:
+    usual = max(15, THICKEST * max(grey.shape), min(grey.shape) // 4 * (max(grey.shape) > 3 * min(grey.shape)))
+    ink, level = lift_ink(grey, _paper(grey, max(usual, 3 * _broadest_pen(grey, inside))), inside)
+    if ink is None or not (ink > level).any():
         return None
+    widths = stroke_widths(ink > level)
+    pen = float(np.quantile(widths, 0.5, weights=widths, method="inverted_cdf"))  # specks are many, but thin
     squared = flattening(outline, grey.shape)
-    forth = np.eye(3) if squared is None else squared
+    square = np.eye(3) if squared is None else squared
     points = cv2.findNonZero((ink > level).view(np.uint8)).reshape(-1, 2).astype(np.float32)
-    points = cv2.perspectiveTransform(points[None, :: 1 + len(points) // 8000], forth)[0]
-    (angle, clear), (other, clearer) = (_skew(points, quarter, squared is not None) for quarter in (0, np.pi / 2))
-    sideways = clearer > SIDEWAYS * clear and min(grey.shape) > max(grey.shape) / 3
-    forth = turn(other if sideways else angle) @ forth
-    corners = cv2.perspectiveTransform((whole if outline is None else outline)[None], forth)[0]
-    forth = shift(*-corners.min(0).round()) @ forth
-    shape = tuple(np.ptp(corners, axis=0).round().astype(int)[::-1].tolist())
-    ink, inside = warped(ink, forth, shape), warped(inside, forth, shape, cv2.INTER_NEAREST)
-    ink, grey = without_ruling(ink, level), warped(grey, forth, shape)
-    return Flat(ink, grey, level, inside, np.linalg.inv(forth), outline is not None, sideways)
+    points = cv2.perspectiveTransform(points[None, :: 1 + len(points) // 8000], square)[0]
+    rim = corners_of(grey.shape[::-1]).astype("f4") if outline is None else outline
+
+    def levelled(quarter: float) -> Flat:
+        forth = turn(_skew(points, quarter, squared is not None)) @ square
+        corners = cv2.perspectiveTransform(rim[None], forth)[0]
+        forth = shift(*-corners.min(0).round()) @ forth
+        shape = tuple(np.ptp(corners, axis=0).round().astype(int)[::-1].tolist())
+        own = without_ruling(warped(ink, forth, shape), level, pen)
+        sheet, back = warped(inside, forth, shape, cv2.INTER_NEAREST), np.linalg.inv(forth)
+        return Flat(own, warped(grey, forth, shape), level, sheet, back, outline is not None, quarter != 0, pen)
+
+    page = levelled(0)
+    if page.grain < 0 and (turned := levelled(np.pi / 2)).grain > page.grain + SIDEWAYS:
+        return turned
+    return page
+
+
+def stroke_widths(mask: np.ndarray) -> np.ndarray:
+    """A bool image with some ink -> the ink's width at each pixel along the middle of its strokes."""
+    depth = cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_L2, 3)
+    return 2 * depth[(depth >= cv2.dilate(depth, np.ones((3, 3), np.uint8))) & (depth > 0)]
+
+
+def _grain(mask: np.ndarray, blur: float) -> float:
+    shrink = max(min(1, 2 / blur), 4 / min(mask.shape))
+    small = np.pad(cv2.resize(mask.astype(np.float32), None, None, shrink, shrink, cv2.INTER_AREA), 6)
+    down, across = (np.square(change) for change in np.gradient(cv2.GaussianBlur(small, (0, 0), blur * shrink)))
+    votes = 1 / (down + across + np.median((down + across)[small > 0]) + 1e-12)
+    return float(((down - across) * votes).sum() / (((down + across) * votes).sum() + 1e-12))
+
+
+def _paper(grey: np.ndarray, reach: float) -> np.ndarray:
+    """The picture without whatever is dark and narrower than `reach`."""
+    return cv2.morphologyEx(cv2.blur(grey, (3, 3)), cv2.MORPH_CLOSE, np.ones((int(reach) | 1,) * 2, np.uint8))
+
+
+def _broadest_pen(grey: np.ndarray, inside: np.ndarray) -> float:
+    """The width of a marker's strokes, or of a pen's seen from close, which would else be taken for shade."""
+    shrink = min(1, 500 / np.sqrt(grey.size))
+    small, sheet = (cv2.resize(image, None, None, shrink, shrink, cv2.INTER_AREA) for image in (grey, inside))
+    ink, level = lift_ink(small, _paper(small, max(15, min(small.shape) / 4)), sheet)
+    if ink is None or not (ink > 1.5 * level).any():
+        return 0.0
+    solid = cv2.morphologyEx((ink > 1.5 * level).view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+    widths = stroke_widths(solid > 0)
+    # A brush leaves many thin streaks beside its strokes. Where there is so much ink, the broad parts are no shadows.
+    weights = widths if solid.mean() > 0.05 and sheet.all() else None
+    return float(np.quantile(widths, 0.5, weights=weights, method="inverted_cdf")) / shrink
 
 
 def _strokes_are_light(grey: np.ndarray) -> bool:
@@ -80,8 +136,8 @@ def _strokes_are_light(grey: np.ndarray) -> bool:
     return is_light_on_dark(grey) and is_light_on_dark(grey[rows // 3 : rows - rows // 3, cols // 3 : cols - cols // 3])
 
 
-def _skew(points: np.ndarray, about: float, squared: bool) -> tuple[float, float]:
-    """-> the angle near `about` along which the ink falls into the clearest lines, and how clear they are."""
+def _skew(points: np.ndarray, about: float, squared: bool) -> float:
+    """The angle near `about` along which the ink falls into the clearest lines."""
     bin_ = max(1.0, float(np.ptp(points, axis=0).max()) / 400)
     clearness = []
     for angle in about + TURNS:
@@ -91,4 +147,4 @@ def _skew(points: np.ndarray, about: float, squared: bool) -> tuple[float, float
         clearness.append(float(((fine - coarse) ** 2).sum()))
     # People hold a camera nearly straight, and write nearly along the sheet's edge.
     weighed = np.array(clearness) * np.exp(-((TURNS / np.radians(14 if squared else 40)) ** 2))
-    return about + TURNS[weighed.argmax()], float(weighed.max())
+    return about + TURNS[weighed.argmax()]

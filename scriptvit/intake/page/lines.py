@@ -10,6 +10,7 @@ from scriptvit.intake.page.flat import Flat
 
 SIZE = 8  # lines are traced at a scale at which the writing is this many pixels high
 MOST_PIECES = 40_000
+GOOD_FIT = 0.69  # `share_on_lines` from which no other size is tried
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,13 @@ class TextLine:
         """How many pixels it has."""
         return sum(len(piece.rows) for piece in self.pieces)
 
+    @cached_property
+    def strokes(self) -> int:
+        """How many strokes its middle crosses: about two for each letter."""
+        rows, cols = self.pixels()
+        crossed = np.unique(cols[np.abs(rows - self.middle[cols]) <= 0.5])
+        return int(np.count_nonzero(np.diff(crossed) > 1)) + 1
+
     def pixels(self) -> tuple[np.ndarray, np.ndarray]:
         """The rows and the columns of all its ink."""
         return np.concatenate([p.rows for p in self.pieces]), np.concatenate([p.cols for p in self.pieces])
@@ -54,6 +62,23 @@ def find_lines(page: Flat, only_one: bool = False) -> list[TextLine]:
     mask = np.zeros_like(page.ink)
     for piece in pieces:
         mask[piece.rows, piece.cols] = 255
+    lines = _traced(pieces, mask, size, only_one)
+    if 0 < len(lines) <= 60 and not only_one and (fit := share_on_lines(lines)) < GOOD_FIT:
+        # Pieces mislead about the size where a thin pen breaks its letters up, and where few words have long loops.
+        factors = (0.6, 1.7) if len(pieces) < 200 else (1.7,)
+        other = max((_traced(pieces, mask, size * factor, False) for factor in factors), key=share_on_lines)
+        lines = other if share_on_lines(other) > max(GOOD_FIT, fit + 0.07) else lines
+    return lines
+
+
+def share_on_lines(lines: list[TextLine]) -> float:
+    """The share of the ink that lies close to the middle of its line: about a half for ink that is strewn evenly."""
+    pixels = [(line, *line.pixels()) for line in lines]
+    close = sum(np.count_nonzero(np.abs(rows - line.middle[cols]) < 0.35 * line.size) for line, rows, cols in pixels)
+    return close / max(1, sum(line.ink for line in lines))
+
+
+def _traced(pieces: list[Piece], mask: np.ndarray, size: float, only_one: bool) -> list[TextLine]:
     shrink = min(1.0, SIZE / size)
     small = cv2.resize(mask, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA).astype(np.float32)
     ridges = _joined(_ridges(small, size * shrink), size * shrink)
@@ -130,7 +155,7 @@ def _pitch(mask: np.ndarray, size: float) -> float:
     """The distance from line to line, where they are so close that they run into each other; else infinity."""
     strips = cv2.resize(mask.astype(np.float32), (8, len(mask)), interpolation=cv2.INTER_AREA)
     strips -= cv2.blur(strips, (1, int(2 * size) | 1))
-    lags = np.arange(max(1, int(0.5 * size)), min(len(mask) // 5, int(1.7 * size)))
+    lags = np.arange(max(1, int(0.5 * size)), min(len(mask) // 2, int(1.7 * size)))
     likeness = [(strips[lag:] * strips[:-lag]).sum() for lag in lags]
     return float(lags[np.argmax(likeness)]) if max(likeness, default=0) > 0.25 * (strips**2).sum() else np.inf
 

@@ -8,19 +8,26 @@ from PIL import Image
 
 from scriptvit.intake.decode import to_grey
 from scriptvit.intake.page.flat import Flat, flatten
+from scriptvit.intake.page.likeness import DOUBTFUL, NOT_WRITING, likeness
 from scriptvit.intake.page.lines import TextLine, find_lines
+from scriptvit.intake.page.upright import upright_evidence
+from scriptvit.intake.page.words import find_cuts
 
 MOST_PIXELS = 3_500_000  # that are worked on
 CUT_OFF = 0.2  # a line that meets the image's edge in this share of its columns is only partly in the picture
-PLAIN = 7  # how many times more writing stands out from its paper than the paper varies
+UPSIDE_DOWN = -0.7  # `upright_evidence` below which a page is turned over; nearly all pictures are upright
+MARGIN_WEIGHT = 0.5  # too little to turn a page by itself, since some scripts have their ragged margin on the left
+LINES_ASKED = 8  # the longest lines, which say which way up a page is
 
 
 @dataclass(frozen=True, eq=False)
 class Page:
-    photo: np.ndarray  # uint8 (row, col, RGB), upright
+    photo: np.ndarray  # uint8 (row, col, RGB), as its EXIF tag turns it
     zoom: float  # how many times larger the user's image is
     flat: Flat
     lines: list[TextLine]
+    doubtful: bool = False  # whether it may show something other than writing
+    turned_over: bool = False  # whether it was taken to be upside down
 
     def to_image(self, back: np.ndarray) -> np.ndarray:
         """A (3, 3) that leads to `photo` -> one that leads to the user's image."""
@@ -28,34 +35,42 @@ class Page:
 
 
 def read_page(image: Image.Image, zoom: float, one_line: bool = False, most: int = MOST_PIXELS) -> Page | None:
-    """What `upright` gives -> the lines of writing on it, if there are any."""
+    """What `upright` gives -> the lines of writing on it; None if it is blank, or plainly shows something else."""
     photo, shrink = _working_copy(image, most)
-    zoom /= shrink
     if min(photo.shape[:2]) < 8 or (flat := flatten(photo)) is None or not (lines := find_lines(flat, one_line)):
         return None
-    if _contrast(flat, lines) < PLAIN:
+    if (like := likeness(flat, lines)) < NOT_WRITING:
         return None
-    if _upside_down(lines) > (0 if flat.sideways else 1):
+    longest = sorted(lines, key=lambda line: -line.ink)[:LINES_ASKED]
+    evidence = upright_evidence([cut.clean for cut in find_cuts(flat, longest)]) + MARGIN_WEIGHT * _margin_evidence(
+        lines
+    )
+    turned_over = not flat.sideways and evidence < UPSIDE_DOWN
+    if turned_over or (flat.sideways and evidence < 0):
         flat = flat.turned_over()
         lines = find_lines(flat, one_line)
-    return Page(photo, zoom, flat, lines) if lines else None
+    return Page(photo, zoom / shrink, flat, lines, like < DOUBTFUL, turned_over) if lines else None
 
 
 def is_one_line(image: Image.Image) -> bool:
-    """Whether an upright image shows at most one line of writing, whatever its size and shape.
+    """Whether an image shows at most one line of writing, whatever its size and shape."""
+    photo = _working_copy(image, MOST_PIXELS)[0]
+    return min(photo.shape[:2]) < 16 or (flat := flatten(photo)) is None or not are_several(flat, find_lines(flat))
+
+
+def are_several(flat: Flat, lines: list[TextLine]) -> bool:
+    """Whether there are two whole lines of some letters each, one under the other.
 
     A line's image often shows a part of the lines above and below it, which its edges cut off. Those do not count.
     """
-    photo = _working_copy(image, MOST_PIXELS)[0]
-    if min(photo.shape[:2]) < 16 or (flat := flatten(photo)) is None or len(lines := find_lines(flat)) < 2:
-        return True
     rim = cv2.erode(flat.inside, np.ones((5, 1), np.uint8), borderValue=0) == 0
-    whole = [line for line in lines if _share_at(rim, line) < CUT_OFF and _strokes_across(line) >= 3]
+    whole = [line for line in lines if _share_at(rim, line) < CUT_OFF and line.strokes >= 3]
     if len(whole) < 2:
-        return True
+        return False
     main = max(whole, key=lambda line: line.ink)
-    return _strokes_across(main) < 5 or not any(
-        line.density > 0.45 * main.density and abs(line.middle - main.middle)[slice(*line.extent)].mean() > main.size
+    apart = max(main.size, 3 * flat.pen)
+    return main.strokes >= 5 and any(
+        line.density > 0.45 * main.density and abs(line.middle - main.middle)[slice(*line.extent)].mean() > apart
         for line in whole
     )
 
@@ -70,36 +85,16 @@ def _working_copy(image: Image.Image, most: int) -> tuple[np.ndarray, float]:
 
 
 def _share_at(rim: np.ndarray, line: TextLine) -> float:
-    """The share of a line's inked columns in which its ink reaches the `rim`."""
+    """The share of a line's inked columns in which its letters meet the `rim`."""
     rows, cols = line.pixels()
-    return len(np.unique(cols[rim[rows, cols]])) / len(np.unique(cols))
+    cut = rim[rows, cols] & (np.abs(rows - line.middle[cols]) < 0.6 * line.size)
+    return len(np.unique(cols[cut])) / len(np.unique(cols))
 
 
-def _strokes_across(line: TextLine) -> int:
-    """How many strokes its middle crosses: about two for each letter."""
-    rows, cols = line.pixels()
-    crossed = np.unique(cols[np.abs(rows - line.middle[cols]) <= 0.5])
-    return int(np.count_nonzero(np.diff(crossed) > 1)) + 1
-
-
-def _contrast(flat: Flat, lines: list[TextLine]) -> float:
-    """How far the strokes lie below what is around them, over how much that varies. Scenes and textures score low."""
-    ink, reach = np.zeros_like(flat.ink), int(lines[0].size) | 1
-    for piece in (piece for line in lines for piece in line.pieces):
-        ink[piece.rows, piece.cols] = 1
-    near, edge = (cv2.dilate(ink, np.ones((side, side), np.uint8))[::2, ::2] for side in (max(9, reach), 5))
-    around, light = (near > edge) & (flat.inside[::2, ::2] > 0), np.log(flat.grey[::2, ::2] + np.float32(10))
-    sums, counts = (cv2.blur(values.astype(np.float32), (reach, reach)) for values in (light * around, around))
-    below = sums / (counts + 1e-6) - light
-    strokes = below[(ink[::2, ::2] > 0) & (counts > 0.01)]
-    return float(strokes.mean() / (np.abs(below[around]).mean() + 1e-4)) if len(strokes) else 0.0
-
-
-def _upside_down(lines: list[TextLine]) -> float:
-    """Above 0 if it is likely, and above 1 if it is plain: more strokes rise than hang, and lines begin in a row."""
-    below = np.concatenate([p.rows - line.middle[p.cols] for line in lines for p in line.pieces]) / lines[0].size
-    rising, hanging = (np.count_nonzero((side * below > 0.4) & (side * below < 0.9)) + 1 for side in (-1, 1))
+def _margin_evidence(lines: list[TextLine]) -> float:
+    """From -1 to 1: above 0 if the lines begin in a row and end raggedly, as most upright writing does."""
+    if len(lines) < 3:
+        return 0.0
     ends = np.array([line.extent for line in lines]) / lines[0].size
-    ragged = np.abs(np.diff(ends, axis=0)).clip(max=4).sum(0) / len(lines) + 0.3
-    cues = float(np.log(hanging / rising)), float(np.log(ragged[0] / ragged[1]))
-    return sum(cues) if len(lines) >= 5 and min(cues) > 0.1 else min(0.5, sum(cues))
+    left, right = np.abs(np.diff(ends, axis=0)).clip(max=4).mean(0) + 0.3
+    return float(np.log(right / left).clip(-1, 1))

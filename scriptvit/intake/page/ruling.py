@@ -6,18 +6,19 @@ import numpy as np
 STEP = 4  # every fourth column is enough to follow a line
 RUN, LONG = 0.06, 0.28  # of the page: a ruled line is straight for so long, and in all at least so long
 STEEPEST = 0.16
+TALLEST = 35  # pen widths: a shorter line may be the stem of a letter, however small the picture is
 
 
-def without_ruling(ink: np.ndarray, level: int) -> np.ndarray:
+def without_ruling(ink: np.ndarray, level: int, pen: float = 1) -> np.ndarray:
     """uint8 ink of a level page -> the same without the long thin lines that run across it or down it."""
     side = max(ink.shape)
-    ink = _without_lines_across(ink, level, side)
+    ink = _without_lines_across(ink, level, side, pen)
     if len(ink) < side / 4:
         return ink
-    return cv2.transpose(_without_lines_across(cv2.transpose(ink), level, side))
+    return cv2.transpose(_without_lines_across(cv2.transpose(ink), level, side, pen))
 
 
-def _without_lines_across(ink: np.ndarray, level: int, side: int) -> np.ndarray:
+def _without_lines_across(ink: np.ndarray, level: int, side: int, pen: float) -> np.ndarray:
     columns = cv2.dilate(np.ascontiguousarray(ink[:, ::STEP]), np.ones((3, 1), np.uint8))
     run = max(9, int(RUN * side / STEP)) | 1
     lines = np.zeros_like(columns)
@@ -30,7 +31,7 @@ def _without_lines_across(ink: np.ndarray, level: int, side: int) -> np.ndarray:
     _, labels, stats, _ = cv2.connectedComponentsWithStats(
         cv2.dilate((lines > level / 6).view(np.uint8), np.ones((3, 9)))
     )
-    long = stats[:, cv2.CC_STAT_WIDTH] > LONG * columns.shape[1]
+    long = stats[:, cv2.CC_STAT_WIDTH] > max(LONG * columns.shape[1], TALLEST * pen / STEP)
     long[0] = False
     if not long.any():
         return ink

@@ -1,26 +1,20 @@
 """The layouts that `--data` reads, each as a stream of rows."""
 
-__lazy_modules__ = ["pyarrow", "pyarrow.parquet"]
-
-import csv
-import io
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
+from scriptvit.data.provenance import DETAILS, recorded
+from scriptvit.data.tables import Record, csv_records, parquet_records
 from scriptvit.errors import InputError
-from scriptvit.intake import image_files
-from scriptvit.intake.transcriptions import listed_name, read_transcriptions, texts_of
+from scriptvit.intake.listing import Listing, is_hidden, list_folder
+from scriptvit.intake.transcriptions import FolderTexts, folder_texts
 from scriptvit.storage.files import PathLike, read_text
 
-COLUMNS = {
-    "image": ("image", "path", "file", "filename", "file_name", "image_path"),
-    "text": ("text", "transcription", "label", "word"),
-    "writer": ("writer", "writer_id", "author"),
-}
+SPLITS = {"test": r"test(ing|set)?|eval(uation)?|h[oe]ld.?out", "validation": r"val(id|idation|set)?|dev(elopment)?"}
+SYNTHESIS_RECORD = "synthesis.json"  # lies beside the words that `scriptvit synthesize` wrote, and is no input
+IAM_ROW = re.compile(r"^\w+-\w+-\d+-\d+\s+(ok|err?)\s+\d", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -32,121 +26,125 @@ class Row:
     text: str
     writer: str
     page: str = ""
+    split: str = ""  # "test" or "validation", however the source spells that; else its own word in lower case
+    problem: str = ""  # if the row is only to be named: one line with its name and the cause. It then has no image.
+
+    @property
+    def held_out(self) -> bool:
+        """Whether its source keeps it for testing or validation, so that it must not be trained on."""
+        return self.split in SPLITS
 
 
 def read_rows(source: PathLike) -> Iterator[Row]:
-    """IAM as downloaded, parquet, a CSV or TSV, or folders of writers with `transcriptions.json`."""
+    """IAM as downloaded, parquet, a CSV or TSV, or folders of writers with transcriptions.
+
+    Each file in a folder is either read for some row, or named by a row that has a `problem`.
+    """
     path = Path(source).expanduser()
     if not path.exists():
         raise InputError(f"{path} does not exist: check the path.")
     if path.is_dir():
-        if listing := next((p for p in (path / "ascii/words.txt", path / "words.txt") if p.is_file()), None):
-            return _iam(path, listing)
-        return _folders(path)
+        return _folder(list_folder(path))
     if path.suffix.lower() == ".parquet":
-        return _parquet(path)
+        return map(_from_record, parquet_records(path))
     if path.suffix.lower() in (".csv", ".tsv"):
-        return _table(path)
+        return map(_from_record, csv_records(path))
     raise InputError(f"{path} is not a data set: give a .parquet, .csv or .tsv file, or a folder of writers.")
 
 
-def _find_columns(header: list[str]) -> dict[str, int]:
-    names = [name.strip().lower().replace(" ", "_") for name in header]
-    wanted = COLUMNS | {"page": ("page",), "id": ("id",)}
-    found = {key: next((names.index(n) for n in aliases if n in names), None) for key, aliases in wanted.items()}
-    return {key: position for key, position in found.items() if position is not None}
-
-
-def _no_columns(path: Path) -> InputError:
-    return InputError(f"{path} lacks a column: its header must name image, text and writer.")
-
-
-def _beside(folder: Path, relative: str) -> Path:
-    return folder / relative.strip().replace("\\", "/")
-
-
-def _parquet(path: Path) -> Iterator[Row]:
-    try:
-        file = pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20)
-        header = file.schema_arrow.names
-        columns = {key: header[position] for key, position in _find_columns(header).items()}
-        if not COLUMNS.keys() <= columns.keys():
-            raise _no_columns(path)
-        batches = file.iter_batches(1024, columns=list(columns.values()))
-        for number, record in enumerate((record for batch in batches for record in batch.to_pylist()), 1):
-            image = record[columns["image"]]
-            if isinstance(image, dict):  # as Hugging Face data sets store images
-                image = image.get("bytes") or image.get("path")
-            cell = {k: "" if record[c] is None else str(record[c]) for k, c in columns.items() if k != "image"}
-            name = f"{path.name} {cell.get('id') or f'row {number}'}"
-            image = _beside(path.parent, image) if isinstance(image, str) else image
-            yield Row(name, image, cell["text"], cell["writer"], cell.get("page", ""))
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path} is broken or is not parquet: get a fresh copy.") from error
-
-
-def _table(path: Path) -> Iterator[Row]:
-    content = read_text(path)
-    lines = io.StringIO(content, newline="")
-    # The header is the first line that names the three columns, and the separator is the one under which it does.
-    for start, line in zip(range(1, 21), lines):  # noqa: B007
-        headers = {
-            mark: next(csv.reader([line[:10000]], delimiter=mark, skipinitialspace=True), []) for mark in ",\t;|"
-        }
-        if mark := next((m for m, cells in headers.items() if COLUMNS.keys() <= _find_columns(cells).keys()), None):
-            break
-    else:
-        raise _no_columns(path)
-    columns = _find_columns(headers[mark])
-    for number, line in enumerate(lines, start + 1):
-        cells = _cells(line, mark)
-        if not any(cell.strip() for cell in cells) or cells == headers[mark]:
-            continue
-        if any(cell.strip() for cell in cells[len(headers[mark]) :]):
-            raise InputError(f"{path} line {number} has more cells than the header: quote a text that holds {mark!r}.")
-        cell = {key: cells[position].strip() if position < len(cells) else "" for key, position in columns.items()}
-        image = _beside(path.parent, cell["image"]) if cell["image"] else None
-        yield Row(f"{path.name} line {number}", image, cell["text"], cell["writer"], cell.get("page", ""))
-
-
-def _cells(line: str, mark: str) -> list[str]:
-    """A word's text has no line break, so a quote that does not close on its line is part of the text."""
-    try:
-        return next(csv.reader([line.rstrip("\r\n ")], delimiter=mark, skipinitialspace=True, strict=True), [])
-    except csv.Error:
-        return line.rstrip("\r\n").split(mark)
-
-
 def writer_folders(root: Path) -> list[Path]:
-    return [p for p in sorted(root.iterdir()) if p.is_dir() and p.name[0] != "." and p.name != "__MACOSX"]
+    return [path for path in sorted(root.iterdir()) if path.is_dir() and not is_hidden(path.name)]
 
 
-def _folders(root: Path) -> Iterator[Row]:
-    """`root/<writer>/<image>`, or one writer's folder. The texts lie in `root`, in a writer's folder, or above it."""
-    folders = writer_folders(root)
-    images = {listed_name(str(p.relative_to(root))): p for folder in (root, *folders) for p in image_files(folder)}
-    texts = read_transcriptions(root)
-    if not texts and not folders:
-        texts = dict(zip(images, texts_of(list(images.values()))))
-    for folder in folders:
-        texts |= {listed_name(f"{folder.name}/{name}"): text for name, text in read_transcriptions(folder).items()}
-    for name in sorted({*texts, *images}):
-        parts = Path(name).parts[-2:] if Path(name).is_absolute() else Path(name).parts
-        writer = parts[0] if len(parts) > 1 else root.resolve().name
-        yield Row(name, images.get(name, root / name), texts.get(name, ""), writer)
+def _from_record(record: Record) -> Row:
+    text, writer, page, split = (record.cells.get(key, "") for key in ("text", "writer", "page", "split"))
+    if split := split.strip().lower():
+        # IAM's own splits are called validationset1 and testset, and others val_2 or test-b.
+        split = next((name for name, form in SPLITS.items() if re.match(rf"({form})(set)?(?![a-z])", split)), split)
+    return Row(record.name, record.image, text, writer, page, split, record.problem)
 
 
-def _iam(root: Path, listing: Path) -> Iterator[Row]:
+def _named(name: str, problem: str) -> Row:
+    return Row(name, None, "", "", problem=problem)
+
+
+def _folder(listing: Listing) -> Iterator[Row]:
+    """`root/<writer>/.../<image>`, or one writer's folder, and IAM if it lies there too. Unused files come last."""
+    root, accounted = listing.root, {listing.root / SYNTHESIS_RECORD}
+    if iam := next((path for path in (root / "ascii/words.txt", root / "words.txt") if _is_iam(path)), None):
+        yield from _iam(root, iam, accounted)
+    texts = folder_texts(listing, accounted)
+    _drop_guesses(listing, texts)
+    accounted |= texts.read
+    for image in sorted({*listing.images, *texts.by_image} - accounted, key=Path.as_posix):
+        if iam and image not in texts.by_image:
+            continue  # IAM's lines and forms are not the words of writers called so
+        accounted.add(image)
+        name = str(image.relative_to(root).as_posix() if image.is_relative_to(root) else image)
+        yield Row(name, image, texts.by_image.get(image, ""), _writer(image, listing))
+    for path in listing.files():
+        if path not in accounted:
+            yield _named(path.relative_to(root).as_posix(), _why_unused(path, listing, texts, iam))
+
+
+def _drop_guesses(listing: Listing, texts: FolderTexts) -> None:
+    """What `htr transcribe` wrote beside an image is no transcription until someone has corrected it."""
+    if not any(path.name.endswith(DETAILS) for path in listing.json):
+        return
+    for image, path in listing.texts.items():
+        note = recorded(path) if path in texts.read else None
+        if note and any(note.is_guess(line, texts.by_image[image]) for line in note.order):
+            texts.by_image[image] = ""
+            texts.read.remove(path)
+            texts.problems[path] = f"{path} is a reader's guess that no one has corrected, so it is not used."
+
+
+def _writer(image: Path, listing: Listing) -> str:
+    root = listing.root
+    folders = image.relative_to(root).parts[:-1] if image.is_relative_to(root) else image.parts[-2:-1]
+    in_img_folder = image in listing.texts and listing.texts[image].parent == root / "txt"
+    return folders[0] if folders and not in_img_folder else root.resolve().name
+
+
+def _why_unused(path: Path, listing: Listing, texts: FolderTexts, iam: Path | None) -> str:
+    if path in texts.problems:
+        return texts.problems[path]
+    if path in listing.unused:
+        return f"{path} {listing.unused[path]}."
+    if path in listing.tables:
+        return f"{path} is a table, which is read only when it is given by its own name."
+    if path.suffix.lower() in (".xml", ".json"):
+        return f"{path} is not read: the texts of words go in transcriptions.json, or in a .txt beside each image."
+    return f"{path} is not listed in {iam}."
+
+
+def _is_iam(path: Path) -> bool:
+    """A plain list of texts may well be called `words.txt` too."""
+    try:
+        return path.is_file() and bool(IAM_ROW.search(read_text(path)))
+    except InputError:
+        if path.with_name("forms.txt").is_file():
+            raise
+        return False
+
+
+def _iam(root: Path, words: Path, accounted: set[Path]) -> Iterator[Row]:
+    """The files that its rows stand for are added to `accounted`."""
+
     def records(path: Path) -> Iterator[list[str]]:
-        return (line.split() for line in read_text(path).splitlines() if line.strip() and line[0] != "#")
+        return (fields for line in read_text(path).splitlines() if (fields := line.split()) and fields[0][0] != "#")
 
-    if not (forms := listing.with_name("forms.txt")).is_file():
+    if not (forms := words.with_name("forms.txt")).is_file():
         raise InputError(f"{forms} is missing, and it names the writers: unpack IAM's ascii.tgz there.")
+    accounted |= {words, forms}
     writers = {fields[0]: fields[1] for fields in records(forms) if len(fields) > 1}
     images = root / "words" if (root / "words").is_dir() else root
-    for name, *fields in records(listing):
+    for name, *fields in records(words):
         form = name.rsplit("-", 2)[0]
         # The header lists a count of components before the box, which the download's rows lack.
         text = fields[8:] if len(fields) > 8 and fields[6].lstrip("-").isdigit() else fields[7:]
-        image = images / form.split("-")[0] / form / f"{name}.png"
-        yield Row(name, image, " ".join(text), writers.get(form, ""), form)
+        accounted.add(image := images / form.split("-")[0] / form / f"{name}.png")
+        if fields[:1] in (["err"], ["er"]):  # the header spells it "er"
+            yield _named(name, f"{name} is marked err in {words.name}: IAM may have cut it out wrongly.")
+        else:
+            yield Row(name, image, " ".join(text), writers.get(form, ""), form)

@@ -7,8 +7,9 @@ from pathlib import Path
 from scriptvit.data.rows import Row, read_rows, writer_folders
 from scriptvit.errors import InputError
 from scriptvit.intake import Choice, Word, find_words, read_style
-from scriptvit.intake.photo import MOST_PAGES
+from scriptvit.intake.photo import MOST_PAGES, Notes
 from scriptvit.intake.sources import MOST_OFFERED, REFERENCES
+from scriptvit.intake.word import Photo
 from scriptvit.model.protocol import HandwritingModel
 from scriptvit.storage.files import PathLike
 
@@ -19,12 +20,15 @@ class Writers:
     def __init__(self, styles: PathLike) -> None:
         self._root, self._rows, self.problems = Path(styles).expanduser(), dict[str, list[Row]](), list[str]()
         for row in read_rows(self._root):
-            if row.writer and row.image is not None:
+            if row.problem:
+                self.problems.append(_legible(row.problem))
+            elif row.writer and row.image is not None:
                 self._rows.setdefault(_legible(row.writer), []).append(row)
             else:
                 self.problems.append(f"{_legible(row.name)} has no {'image' if row.writer else 'writer'}.")
         if not self._rows:
-            raise InputError(f"{styles} holds no word images: give a folder with one folder for each writer.")
+            cause = self.problems[0] if self.problems else "Give a folder with one folder for each writer."
+            raise InputError(f"{styles} holds no word images. {cause}")
         self.names = sorted(self._rows)
         images = {row.image for rows in self._rows.values() for row in rows if isinstance(row.image, Path)}
         used = {above for folder in {image.parent for image in images} for above in (folder, *folder.parents)}
@@ -35,17 +39,21 @@ class Writers:
     def choice(
         self, name: str, model: HandwritingModel, references: int | None = None
     ) -> tuple[Choice | None, list[str]]:
-        """The most useful of this writer's words, if there are any, and why others could not be read."""
-        words, problems = list[Word](), []
-        for row in self._rows[name][:MOST_OFFERED]:
+        """The most useful of this writer's words, if there are any, and what was left out or is in doubt."""
+        words, notes, pages = list[Word](), Notes(), set[Photo | None]()
+        for row in self._rows[name]:
             # An image in a table is one labelled word. A file may as well be a line or a page.
             kind, path = "word" if isinstance(row.image, bytes) else "auto", _legible(row.name)
+            if len(words) >= MOST_OFFERED or len(pages - {None}) >= MOST_PAGES:
+                notes.skipped.append(f"{path} is not used, since the images before it are enough for a style.")
+                continue
             try:
-                words += find_words(row.image or b"", path.rpartition("/")[2], model.height, kind, row.text, path)
+                own = path.rpartition("/")[2]
+                words += (found := find_words(row.image or b"", own, model.height, kind, row.text, path, notes=notes))
+                pages |= {word.photo for word in found}
             except InputError as error:
-                problems.append(str(error))
-            if words and words[-1].photo and len({word.photo for word in words}) > MOST_PAGES:
-                break
+                notes.skipped.append(str(error))
+        problems = [*notes.skipped, *notes.doubts]
         try:
             return read_style(words[:MOST_OFFERED], references or REFERENCES, model.height, model.canvas[1]), problems
         except InputError as error:

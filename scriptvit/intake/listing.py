@@ -33,7 +33,7 @@ class Listing:
     json: list[Path] = field(default_factory=list)
     tables: list[Path] = field(default_factory=list)
     unused: dict[Path, str] = field(default_factory=dict)  # file -> why, in words that follow its name
-    folders: list[Path] = field(default_factory=list)  # those that were entered, without `root`
+    folders: list[Path] = field(default_factory=list)  # without `root`
 
     def files(self) -> list[Path]:
         return sorted([*self.images, *self.texts.values(), *self.xml, *self.json, *self.tables, *self.unused])
@@ -69,8 +69,9 @@ def list_folder(root: Path, subfolders: bool = True) -> Listing:
                     listing.unused[path] = "is a link to nothing, or is not an ordinary file"
                 elif subfolders and (real := path.resolve()) in above:
                     listing.unused[path] = "is a link to a folder that it lies in"
-                elif subfolders:
-                    enter(path, above | {real})
+                else:
+                    if subfolders:
+                        enter(path, above | {real})
                     listing.folders.append(path)
             except OSError as error:
                 listing.unused[path] = f"cannot be opened ({error.strerror})"

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -13,15 +13,17 @@ from PIL import Image
 from scriptvit.errors import InputError
 from scriptvit.intake.choice import most_useful
 from scriptvit.intake.decode import ImageSource
-from scriptvit.intake.listing import image_files
-from scriptvit.intake.photo import MOST_PAGES, find_words
-from scriptvit.intake.transcriptions import texts_of
-from scriptvit.intake.word import CANVAS_WIDTH, HEIGHT, Word
+from scriptvit.intake.listing import list_folder
+from scriptvit.intake.photo import MOST_PAGES, Notes, find_words
+from scriptvit.intake.transcriptions import TRANSCRIPTIONS, texts_of
+from scriptvit.intake.word import CANVAS_WIDTH, HEIGHT, Photo, Word
 from scriptvit.weights import EXAMPLE_STYLE
 
 REFERENCES = 5
 MOST_OFFERED = 2000
 MOST_SHOWN = 200
+AT_ONCE = 8  # images that are read before it is asked whether there are enough
+NO_IMAGES = "give a folder with PNG, JPEG, HEIC, TIFF, WebP, BMP or PDF files"
 WORTH_THREADS = 20_000  # bytes a file; smaller ones are read sooner one after another
 
 
@@ -34,10 +36,18 @@ class Choice:
     offered: int
     crops: tuple[Word, ...] = field(default=(), repr=False)  # all that were offered
     numbers: tuple[int, ...] = ()  # of the chosen ones among them, from 1
+    doubts: tuple[str, ...] = ()  # one line for each picture that was used though it is unclear, or was turned over
+    skipped: tuple[str, ...] = ()  # one line for each file, subfolder or page that was not used, with the cause
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a user should be told besides the chosen words."""
+        return *self.doubts, *(f"Skipped: {line}" for line in self.skipped)
 
     def __str__(self) -> str:
         which = f"{len(self.chosen)} of {self.offered} words"
-        return f"Style: {which + ': ' if len(self.chosen) < self.offered else ''}{', '.join(self.chosen)}"
+        style = f"Style: {which + ': ' if len(self.chosen) < self.offered else ''}{', '.join(self.chosen)}"
+        return "\n".join([style, *self.notes])
 
 
 StyleSource = ImageSource | Iterable[ImageSource | Word] | Choice | None
@@ -60,14 +70,15 @@ def read_style(
     and every word that is given by itself. `crops` chooses by number instead, from 1. Words wider than `width` are
     then split, so the model may be shown more.
 
-    `texts` says what each image says. With `None`, files are looked up in a `transcriptions.json` beside or above them.
+    `texts` says what each image says. With `None`, files are looked up in a `transcriptions.json` beside or above them,
+    or in a `.gt.txt` or `.txt` of the same name.
     """
     if isinstance(style, Choice):
         return style
     if references is not None and references < 1:
         raise InputError(f"references is {references}: ask for at least 1.")
-    sources, from_folder = _gather(EXAMPLE_STYLE if style is None else style)
-    offered = _read_all(sources, height, kind, texts)
+    sources, from_folder = _gather(EXAMPLE_STYLE if style is None else style, notes := Notes())
+    offered = _read_all(sources, height, kind, texts, from_folder, notes)
     if wrong := [number for number in crops if not 1 <= number <= len(offered)]:
         raise InputError(f"There is no crop {wrong[0]}: give 1 to {len(offered)}, as `scriptvit crops` numbers them.")
     whole = sum(word.photo is None for word in offered)
@@ -77,27 +88,27 @@ def read_style(
     words = tuple(piece for word in chosen for piece in word.split(width) if piece.pixels.min() < 255)
     if len(words) > MOST_SHOWN:
         raise InputError(f"The style has {len(words)} words and the limit is {MOST_SHOWN}: ask for fewer references.")
-    return Choice(words, tuple(word.name for word in chosen), len(offered), tuple(offered), tuple(numbers))
+    names, told = tuple(word.name for word in chosen), (tuple(notes.doubts), tuple(notes.skipped))
+    return Choice(words, names, len(offered), tuple(offered), tuple(numbers), *told)
 
 
-def _gather(style: ImageSource | Iterable[ImageSource | Word]) -> tuple[list[ImageSource | Word], bool]:
+def _gather(
+    style: ImageSource | Iterable[ImageSource | Word], notes: Notes
+) -> tuple[list[ImageSource | Word], set[Path]]:
+    """-> the images in their order, and those among them that were found in a folder."""
     stacked = isinstance(style, np.ndarray) and (style.ndim == 4 or (style.ndim == 3 and style.shape[2] > 4))
     single = isinstance(style, str | os.PathLike | bytes | Image.Image | np.ndarray) and not stacked
     items: list = list(islice(style, MOST_OFFERED + 1)) if isinstance(style, Iterable) and not single else [style]
     sources: list[ImageSource | Word] = []
-    from_folder = False
+    from_folder = set[Path]()
     for item in items:
         if not isinstance(item, str | os.PathLike):
             sources.append(item)
         elif not (path := Path(item).expanduser()).is_dir():
             sources.append(path)
-        elif files := image_files(path):
-            sources += files
-            from_folder = True
         else:
-            raise InputError(
-                f"{path} holds no images: give a folder with PNG, JPEG, HEIC, TIFF, WebP, BMP or PDF files."
-            )
+            sources += (images := _images_in(path, notes))
+            from_folder.update(images)
     if not sources:
         raise InputError("The style is empty: give at least one word image.")
     if len(sources) > MOST_OFFERED:
@@ -105,29 +116,66 @@ def _gather(style: ImageSource | Iterable[ImageSource | Word]) -> tuple[list[Ima
     return sources, from_folder
 
 
-def _read_all(sources: list[ImageSource | Word], height: int, kind: str, texts: Sequence[str] | None) -> list[Word]:
+def _images_in(folder: Path, notes: Notes) -> list[Path]:
+    """A style is one hand and a subfolder may hold another, so subfolders are named and not entered."""
+    listing = list_folder(folder, subfolders=False)
+    if not listing.images:
+        cure = f"give one of its folders, such as {listing.folders[0].name}" if listing.folders else NO_IMAGES
+        raise InputError(f"{folder} holds no images: {cure}.")
+    used = [*listing.images, *listing.texts.values(), folder / TRANSCRIPTIONS]
+    notes.skipped += listing.left_out(used, "is not an image")
+    notes.skipped += [f"{path} is a subfolder: add it to the style if it is the same hand." for path in listing.folders]
+    return listing.images
+
+
+def _read_all(
+    sources: list[ImageSource | Word],
+    height: int,
+    kind: str,
+    texts: Sequence[str] | None,
+    from_folder: set[Path],
+    notes: Notes,
+) -> list[Word]:
+    """An unusable image is an error if it was asked for by itself. In a folder it is named, and the others are used."""
     if texts and len(texts) != len(sources):
         raise InputError(f"There are {len(texts)} transcriptions for {len(sources)} images: give one for each.")
     known = dict(enumerate(texts or ()))
     if texts is None:
         files = {number: source for number, source in enumerate(sources) if isinstance(source, Path)}
         known = dict(zip(files, texts_of(list(files.values()))))
+    # Messages name the path; results, which get shared, only the file.
+    paths = [_legible(source) if isinstance(source, Path) else f"image {n}" for n, source in enumerate(sources)]
+    failures = dict[int, InputError]()
 
-    def read(number: int) -> list[Word]:
-        source = sources[number]
+    def read(number: int) -> tuple[list[Word], Notes]:
+        source, path, own = sources[number], paths[number], Notes()
         if isinstance(source, Word):
-            return [replace(source, text=known.get(number, source.text))]
-        if not isinstance(source, Path):
-            return find_words(source, f"image {number}", height, kind, known.get(number, ""))
-        # Messages name the path; results, which get shared, only the file.
-        name = os.fsencode(source.name).decode(errors="replace")
-        return find_words(source, name, height, kind, known.get(number, ""), str(source))
+            return [replace(source, text=known.get(number, source.text))], own
+        try:
+            return find_words(source, Path(path).name, height, kind, known.get(number, ""), path, notes=own), own
+        except InputError as error:
+            if not (isinstance(source, Path) and source in from_folder):
+                raise
+            failures[number] = error
+            return [], Notes(skipped=[str(error)])
 
     large = sum(s.stat().st_size for s in sources if isinstance(s, Path) and s.is_file()) > WORTH_THREADS * len(sources)
-    words: list[Word] = []
+    words, pages = list[Word](), set[Photo | None]()
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-        for some in (range(start, min(len(sources), start + 8)) for start in range(0, len(sources), 8)):
-            words += chain.from_iterable((pool.map if large else map)(read, some))
-            if len({word.photo for word in words}) > MOST_PAGES:  # these are plenty to choose from
-                break
+        for start in range(0, len(sources), AT_ONCE):
+            some = range(start, min(len(sources), start + AT_ONCE))
+            if len(pages - {None}) > MOST_PAGES and not all(isinstance(sources[n], Word) for n in some):
+                notes.skipped += [f"{paths[n]} is not used, since the pages before it are enough." for n in some]
+                continue
+            for found, own in (pool.map if large else map)(read, some):
+                words += found
+                pages |= {word.photo for word in found}
+                notes.doubts += own.doubts
+                notes.skipped += own.skipped
+    if not words:
+        raise failures[min(failures)]
     return words
+
+
+def _legible(path: Path) -> str:
+    return os.fsencode(path).decode(errors="replace")

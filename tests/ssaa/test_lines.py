@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from streamlit.testing.v1 import AppTest
 
 import ssaa
 from scriptvit.htr.compose import Chart
 from scriptvit.htr.lines import read_lines
+from tests.scriptvit.htr.pages import PAGE
 
 
 @pytest.fixture(scope="module")
@@ -61,3 +63,22 @@ def test_version_1_opens():
     explainer = ssaa.LineExplainer.load(stored / "reader-1.pt", "cpu")
     logits = explainer.reader.head(explainer.reader.encode(torch.eye(48, 64)[None], torch.tensor([16])))
     assert logits[0, 3].tolist() == pytest.approx([-0.0224, -0.5157, -1.5015], abs=1e-3) and "dt" in explainer.examples
+
+
+def test_the_dashboard_reads_a_page_line_by_line(reader):
+    def read_view():
+        from types import SimpleNamespace
+
+        import streamlit as st
+
+        from dashboards.reading import draw
+
+        draw(SimpleNamespace(reader=st.session_state.reader, device="cpu"), None)
+
+    app = AppTest.from_function(read_view, default_timeout=60)
+    app.session_state.reader = str(reader)
+    app.run().file_uploader[0].set_value(("p.png", PAGE.read_bytes(), "image/png")).run()
+    assert app.selectbox[1].options == ["1", "2", "3"]
+    first = app.session_state["memory-line"][1].grey
+    assert not app.selectbox[1].select(3).run().exception
+    assert len(first) < 120 and not np.array_equal(app.session_state["memory-line"][1].grey, first)

@@ -32,6 +32,7 @@ class Line:
     page: str = ""  # what the page that `xml` marks is called
     marked_pages: frozenset[int] = frozenset()  # the pages of `image` that XML files mark, which are not this line's
     corrected: bool = False  # whether a person has changed it in a file that a reader of ours wrote
+    held_out: bool = False  # whether its table keeps it for testing or validation
 
     @property
     def symbols(self) -> Symbols | None:

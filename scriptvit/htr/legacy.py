@@ -34,7 +34,7 @@ def read_lines_as_before(path: Path, named: bool, problems: list[str]) -> Iterat
         yield from _marked([path], named, problems) or read_lines(path, named, problems)
         return
     if (path / TRANSCRIPTIONS).is_file():
-        yield from table_lines(path, named)
+        yield from table_lines(path, named, lambda error: problems.append(str(error)))
         return
     listing = list_folder(path)
     top, page, alto = ([xml for xml in listing.xml if xml.parent == path / name] for name in ("", "page", "alto"))

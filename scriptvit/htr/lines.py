@@ -1,6 +1,6 @@
 """Any file or folder that holds lines -> a stream of them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -48,7 +48,7 @@ def read_lines(
         unused = next((own for own in (left_out, problems) if own is not None), [])
         yield from Folder(path, named, need_text, unreadable, unused.append).lines()
     elif path.suffix.lower() in TABLE_SUFFIXES:
-        yield from table_lines(path, named)
+        yield from table_lines(path, named, unreadable)
     else:
         try:
             yield from _file_lines(path, named, need_text)
@@ -56,10 +56,13 @@ def read_lines(
             unreadable(error)
 
 
-def table_lines(path: Path, named: bool) -> Iterator[Line]:
+def table_lines(path: Path, named: bool, unreadable: Callable[[InputError], None]) -> Iterator[Line]:
     for row in read_rows(path):
+        if row.problem:
+            unreadable(InputError(row.problem))
+            continue
         crop = partial(Crop.whole, row.image, row.name)
-        yield Line(line_id(row.name.removesuffix(".png")), row.name, crop, row.text, named)
+        yield Line(line_id(row.name.removesuffix(".png")), row.name, crop, row.text, named, held_out=row.held_out)
 
 
 def _file_lines(path: Path, named: bool, need_text: bool) -> Iterator[Line]:

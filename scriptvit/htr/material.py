@@ -1,7 +1,7 @@
 """What a reader learns from: transcribed lines, charts of symbols, and lines with no transcription."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 from pathlib import Path
@@ -12,6 +12,7 @@ from scriptvit.errors import InputError
 from scriptvit.htr.compose import Chart
 from scriptvit.htr.direction import main_direction, visual_order
 from scriptvit.htr.ink import HEIGHT, to_ink
+from scriptvit.htr.layouts import Line
 from scriptvit.htr.legacy import read_lines_as_before
 from scriptvit.htr.lines import is_chart, read_lines
 from scriptvit.htr.model import FRAME, MARGIN, ReaderConfig
@@ -70,11 +71,16 @@ class Material:
         """
         self, rng = cls(), np.random.default_rng(seed)
 
-        def read(path: PathLike, labelled: bool = True) -> list[Sample]:
-            return self._lines(user_path(path), named, labelled, reporter, trust_guesses or legacy, legacy)
+        def read(path: PathLike, labelled: bool = True, validating: bool = False) -> list[Sample]:
+            def samples(line: Line) -> list[Sample]:
+                if line.held_out and not (validating or legacy):
+                    raise InputError(f"{line.source} is marked as test or validation data, so it is not trained on.")
+                return transcribed(line, trust_guesses or legacy, legacy) if labelled else untranscribed(line, legacy)
+
+            return self._lines(user_path(path), named, labelled, reporter, samples, legacy)
 
         sources = [Chart.read(user_path(path), self.skipped) if is_chart(path) else read(path) for path in data]
-        self.validation = [line for path in val for line in read(path)]
+        self.validation = [line for path in val for line in read(path, validating=True)]
         self.unlabelled = [line for path in unlabelled for line in read(path, False)]
         if not legacy:
             sources = self._each_line_once(sources)
@@ -86,7 +92,13 @@ class Material:
         return self
 
     def _lines(
-        self, path: Path, named: bool, labelled: bool, reporter: Reporter, trust_guesses: bool, legacy: bool
+        self,
+        path: Path,
+        named: bool,
+        labelled: bool,
+        reporter: Reporter,
+        samples: Callable[[Line], list[Sample]],
+        legacy: bool,
     ) -> list[Sample]:
         found, faults, left_out = list[Sample](), list[str](), list[str]()
         lines = (
@@ -94,7 +106,7 @@ class Material:
         )
         for line in reporter.track(lines, f"Reading {path.name}"):
             try:
-                found += transcribed(line, trust_guesses, legacy) if labelled else untranscribed(line, legacy)
+                found += samples(line)
             except InputError as error:
                 (faults if line.text or not labelled else left_out).append(str(error))
         reasons = list(dict.fromkeys(faults + left_out))  # a missing page fails each of its lines alike

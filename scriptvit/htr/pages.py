@@ -1,5 +1,6 @@
 """An image of a line or of a bare page -> its lines, framed as a reader's training lines were."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -15,29 +16,48 @@ from scriptvit.intake.page.lines import TextLine, find_lines
 from scriptvit.intake.page.reading import Page, is_one_line, read_page
 from scriptvit.metrics.traits import body_rows
 
+Sureness = Callable[[list[Crop]], float]
 KINDS = ("auto", "line", "page")
 MOST_PIXELS = 9_000_000
 REACH = 1.0  # how far from a line's middle its body is looked for, in sizes
 LOOSE = 0.2  # a line whose ink fills less than this share of its image's rows is cut out of it
 STRIP = 4  # times as wide as high; in a taller image, rows of ink are too fine to tell lines apart
+LOOSEST_CROP = 4.5  # the most sizes of its writing that a line's image is high
 SHEET = 300  # rows; a blank image this high is a blank page, and a lower one is a line with nothing to read
 
 
-def lines_in(image: Image.Image, name: str, config: ReaderConfig, kind: str = "auto") -> tuple[list[Crop], bool]:
-    """-> the lines of an upright image, as its ink shows them, and whether the whole image is the one line."""
+def lines_in(
+    image: Image.Image, name: str, config: ReaderConfig, kind: str = "auto", sureness: Sureness | None = None
+) -> tuple[list[Crop], bool]:
+    """-> the lines of an image, as its ink shows them, and whether the whole image is the one line.
+
+    A page that looks upside down is turned over. That look is learned from Latin writing, so a reader's `sureness` of
+    the lines has the last word. Without one, a page of a right-to-left script is taken as it is.
+    """
     whole = Crop.whole(image, name)
     if kind == "line" or (kind == "auto" and _is_plainly_one_line(whole.grey, name)):
         return [whole], True
-    if kind == "page" or not is_one_line(image):
-        return page_lines(image, name, config), False
-    inked = _inked_rows(whole.grey, name)
-    if np.count_nonzero(inked > 0.05) < LOOSE * len(inked):
-        try:
-            return page_lines(image, name, config), False
-        except InputError:
-            if image.height >= SHEET:
-                raise
-    return [whole], True
+    one_line = kind == "auto" and is_one_line(image)
+    if one_line and np.count_nonzero(_inked_rows(whole.grey, name) > 0.05) >= LOOSE * HEIGHT:
+        return [whole], True
+    page = read_page(image, 1.0, most=MOST_PIXELS)
+    if kind == "auto" and (image.height < SHEET if page is None else _is_line_with_neighbours(page)):
+        return [whole], True
+    if page is None:
+        raise InputError(f"{name} is blank or shows no lines of writing.")
+    crops = _page_lines(page, image.size, name, config)
+    if page.turned_over and (lines := find_lines(flat := page.flat.turned_over())):
+        as_given = _page_lines(replace(page, flat=flat, lines=lines), image.size, name, config)
+        if sureness(as_given) >= sureness(crops) if sureness else config.direction == "rtl":
+            crops = as_given
+    return crops, False
+
+
+def _is_line_with_neighbours(page: Page) -> bool:
+    """Whether one line runs through the middle of a low image, and the others are only what a loose crop let in."""
+    rows, main = len(page.flat.ink), max(page.lines, key=lambda line: line.ink)
+    central = rows < LOOSEST_CROP * main.size and abs(np.median(main.middle) / rows - 0.5) < 0.15
+    return bool(central) and all(line.ink < 0.5 * main.ink for line in page.lines if line is not main)
 
 
 def _inked_rows(grey: np.ndarray, name: str) -> np.ndarray:
@@ -57,21 +77,14 @@ def _is_plainly_one_line(grey: np.ndarray, name: str) -> bool:
     return bool(falls_away and 0.25 * HEIGHT < np.count_nonzero(inked > 0.5 * inked.max()) < 0.6 * HEIGHT)
 
 
-def page_lines(image: Image.Image, name: str, config: ReaderConfig) -> list[Crop]:
+def _page_lines(page: Page, size: tuple[int, int], name: str, config: ReaderConfig) -> list[Crop]:
     """In reading order, column by column, with the letters' bodies where the reader's training lines had them."""
-    if (page := read_page(image, 1.0, most=MOST_PIXELS)) is None:
-        raise InputError(f"{name} is blank or shows no lines of writing.")
-    body, right_to_left = config.body, config.direction == "rtl"
-    if right_to_left and page.flat.back[0, 0] < -abs(page.flat.back[0, 1]):
-        # The signs of an upside-down page, such as a ragged left margin, are normal in a right-to-left script.
-        flat = page.flat.turned_over()
-        page = replace(page, flat=flat, lines=lines) if (lines := find_lines(flat)) else page
-    lines, reach = _by_column(page, right_to_left), REACH * page.lines[0].size
+    lines, reach, body = _by_column(page, config.direction == "rtl"), REACH * page.lines[0].size, config.body
     longest = sorted(lines, key=lambda line: line.extent[0] - line.extent[1])[:15]
-    strips = (to_ink(_strip(page, line, -reach, reach, image.size).grey, name) for line in longest)
+    strips = (to_ink(_strip(page, line, -reach, reach, size).grey, name) for line in longest)
     top, bottom = np.median([body_rows(ink / np.float32(255)) for ink in strips], 0) * 2 * reach / HEIGHT - reach
     height = (bottom - top) / (body[1] - body[0])
-    return [_strip(page, line, top - body[0] * height, top + (1 - body[0]) * height, image.size) for line in lines]
+    return [_strip(page, line, top - body[0] * height, top + (1 - body[0]) * height, size) for line in lines]
 
 
 def _by_column(page: Page, right_to_left: bool) -> list[TextLine]:

@@ -34,6 +34,7 @@ from scriptvit.storage.files import PathLike, user_path
 
 AT_ONCE = 256  # lines whose pixels are held in memory together
 RUNNERS_UP = 3
+LINES_ASKED = 4  # which way up a page is
 BASELINE_STEP = 4  # line heights between the points of a baseline
 Unread = tuple[ReadLine, Crop]  # a line that has no symbols yet, with its pixels
 
@@ -52,6 +53,14 @@ def symbols_of(reader: Reader, read: Decoded, crop: Crop) -> list[Symbol]:
         Symbol(names[own], sure, tuple(box), tuple((names[n], p) for n, p in zip(*others) if n != own)[:RUNNERS_UP])
         for own, sure, box, others in zip(read.outputs.tolist(), read.confidence.tolist(), boxes, rivals)
     ]
+
+
+def sureness(reader: Reader, crops: list[Crop]) -> float:
+    """The reader's mean confidence in the symbols of the longest few lines."""
+    longest = sorted(crops, key=lambda crop: -crop.grey.shape[1])[:LINES_ASKED]
+    read = decode(reader, [to_ink(crop.grey, "A line", reader.config.stretch) for crop in longest])
+    confidences = np.concatenate([line.confidence for line in read])
+    return float(confidences.mean()) if len(confidences) else 0.0
 
 
 @dataclass(frozen=True)
@@ -110,7 +119,7 @@ class Transcriber:
             name, page = line.source + which, line.id + which.replace(" ", "_")
             try:
                 image = upright(page_of(source, line.source, number), name)[0]
-                crops, whole = lines_in(image, name, self.readers[0].config, kind)
+                crops, whole = lines_in(image, name, self.readers[0].config, kind, partial(sureness, self.readers[0]))
             except InputError as error:
                 problems.append(str(error))
                 continue

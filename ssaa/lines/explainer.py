@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from scriptvit.htr.decoding import decode
 from scriptvit.htr.ink import to_ink
 from scriptvit.htr.model import MARGIN, as_batch
 from scriptvit.htr.pages import lines_in
-from scriptvit.htr.transcriber import symbols_of
+from scriptvit.htr.transcriber import sureness, symbols_of
 from scriptvit.intake import Word
 from scriptvit.intake.decode import ImageSource, upright
 from scriptvit.intake.pdf import pages_of
@@ -47,7 +48,12 @@ class LineExplainer:
         source, name = _located(image, name)
         for page, which in pages_of(source, name):
             try:
-                crops, _ = lines_in(upright(page, name + which)[0], name + which, self.reader.config)
+                crops, _ = lines_in(
+                    upright(page, name + which)[0],
+                    name + which,
+                    self.reader.config,
+                    sureness=partial(sureness, self.reader),
+                )
                 lines += [crop.grey for crop in crops]
             except InputError as error:  # a scan may have blank pages
                 problem = problem or error

@@ -13,7 +13,7 @@ from scriptvit.alphabet import Alphabet
 from scriptvit.htr.checkpoint import ReaderCheckpoint
 from scriptvit.htr.direction import logical_order, visual_order
 from scriptvit.htr.model import ReaderConfig
-from scriptvit.htr.pages import page_lines
+from scriptvit.htr.pages import lines_in
 from scriptvit.htr.symbols import parse, spell
 from tests.scriptvit.htr.pages import PAGE, write_line
 
@@ -79,6 +79,15 @@ def test_right_to_left_columns_begin_on_the_right_and_stay_upright():
     sheet, block = Image.new("L", (1200, 1000), 255), Image.open(PAGE).crop((0, 0, 420, 270))
     for place in ((left, top) for left in (50, 700) for top in (50, 320, 590)):
         sheet.paste(block.rotate(180), place)  # what looks upside down in Latin type
-    crops = page_lines(sheet, "", ReaderConfig(direction="rtl"))
+    crops = lines_in(sheet, "", ReaderConfig(direction="rtl"))[0]
     middles = np.array([crop.polygon.mean(0) for crop in crops])
     assert (middles[:, 0] > 600).tolist() == [True] * 9 + [False] * 9 and (np.diff(middles[:9, 1]) > 0).all()
+
+
+def test_the_reader_says_which_way_up_a_doubtful_page_is(shared, monkeypatch):
+    reader = htr.load(shared / "faults/copiale-reader.pt")
+    with Image.open(shared / "faults/page-or-line/four-lines.png") as page:
+        page = page.resize((page.width // 2, page.height // 2))
+    monkeypatch.setattr("scriptvit.intake.page.reading.UPSIDE_DOWN", np.inf)  # every page looks upside down
+    tops = [[line.polygon[:, 1].min() for line in reader.transcribe(page.rotate(turn)).lines] for turn in (0, 180)]
+    assert (np.diff(tops[0]) > 0).all() and (np.diff(tops[1]) < 0).all() and len(tops[0]) == len(tops[1]) > 3

@@ -229,3 +229,21 @@ def test_an_output_folder_inside_the_input_is_not_read_again(transcribe):
     for _ in range(2):
         transcribe("d", "--format", "alto", "--out", "d/o")
         assert sorted(path.name for path in Path("d/o").glob("*.xml")) == ["a.jpg.xml", "a.xml", "b.xml"]
+
+
+def test_real_pages_and_lines_are_told_apart(shared):
+    reader = htr.load(shared / "faults/copiale-reader.pt")
+    ids = [line.id for line in reader.transcribe(shared / "faults/page-or-line").lines]
+    assert sorted(ids) == [*(f"four-lines_00{n}" for n in "1234"), *(f"page_00{n}" for n in "123456")]
+    assert len(reader.transcribe(shared / "data/ciphers/copiale").lines) == 8
+    loose_crop = shared / "data/ciphers/cremma-bis193/test/img/0448_081.jpg"
+    assert [line.id for line in reader.transcribe(loose_crop).lines] == ["0448_081"]
+
+
+def test_rows_that_a_table_holds_out_are_not_trained_on(material):
+    write_pairs(".", 3)
+    Path("t.csv").write_text("image,text,writer,split\n0.png,a,w,train\n1.png,b,w,test\n2.png,c,w,train,more\n")
+    found = material("t.csv")
+    assert trained_texts(found) == ["a"] and "line 3 is marked as test" in found.skipped[0]
+    assert "line 4 has more cells" in found.skipped[1]
+    assert [line.symbols for line in material("2.png", val=["t.csv"]).validation] == [("a",), ("b",)]

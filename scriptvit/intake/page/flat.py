@@ -127,7 +127,8 @@ def _broadest_pen(grey: np.ndarray, inside: np.ndarray) -> float:
     widths = stroke_widths(solid > 0)
     # A brush leaves many thin streaks beside its strokes. Where there is so much ink, the broad parts are no shadows.
     weights = widths if solid.mean() > 0.05 and sheet.all() else None
-    return float(np.quantile(widths, 0.5, weights=weights, method="inverted_cdf")) / shrink
+    usual = float(np.quantile(widths, 0.5, weights=weights, method="inverted_cdf"))
+    return (usual - 2) / shrink  # shrinking widens even a hairline to two pixels
 
 
 def _strokes_are_light(grey: np.ndarray) -> bool:

@@ -14,6 +14,7 @@ from scriptvit.intake.page.upright import upright_evidence
 from scriptvit.intake.page.words import find_cuts
 
 MOST_PIXELS = 3_500_000  # that are worked on
+SMALL_WRITING = 12  # pixels high; lower writing is enlarged, so that its dots and hairlines are not taken for specks
 CUT_OFF = 0.2  # a line that meets the image's edge in this share of its columns is only partly in the picture
 UPSIDE_DOWN = -0.7  # `upright_evidence` below which a page is turned over; nearly all pictures are upright
 MARGIN_WEIGHT = 0.5  # too little to turn a page by itself, since some scripts have their ragged margin on the left
@@ -39,6 +40,10 @@ def read_page(image: Image.Image, zoom: float, one_line: bool = False, most: int
     photo, shrink = _working_copy(image, most)
     if min(photo.shape[:2]) < 8 or (flat := flatten(photo)) is None or not (lines := find_lines(flat, one_line)):
         return None
+    if lines[0].size < SMALL_WRITING and 4 * flat.ink.size <= most and flat.grain > 0.1:
+        larger = cv2.resize(photo, None, None, 2, 2, cv2.INTER_CUBIC)
+        if (finer := flatten(larger)) and (found := find_lines(finer, one_line)):
+            photo, shrink, flat, lines = larger, 2 * shrink, finer, found
     if (like := likeness(flat, lines)) < NOT_WRITING:
         return None
     longest = sorted(lines, key=lambda line: -line.ink)[:LINES_ASKED]

@@ -84,3 +84,12 @@ def test_one_real_line_is_turned_only_if_it_is_upside_down(shared):
         read_style(shared / name) for name in ("faults/upside-down/upside-down.png", "data/photos/scan-line0.png")
     )
     assert [faces_down(word) for word in (*turned.crops, *upright.crops)] == [True] * 7 + [False] * 7
+
+
+def test_a_page_that_is_half_pictures_is_used_with_doubt(shared):
+    assert read_page(Image.open(shared / "data/pages/train/BGO-511-1.jpg"), 1).doubtful
+
+
+def test_crowded_columns_are_not_taken_for_a_page_on_its_side(shared):
+    page = read_page(Image.open(shared / "data/pages/test/Latin16195-1.jpg"), 1)
+    assert not page.flat.sideways and not page.turned_over and len(page.lines) > 60

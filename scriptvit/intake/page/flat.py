@@ -38,7 +38,7 @@ class Flat:
         if not len(stats):
             return 0.0
         narrow = np.quantile(stats[:, 2:4].min(1), 0.5, weights=np.sqrt(stats[:, 4]), method="inverted_cdf")
-        blurs = np.clip(np.multiply(BLURS, narrow), 1.2 * self.pen, 8 * self.pen)
+        blurs = np.clip(np.multiply(BLURS, narrow), 0.7 * self.pen, 8 * self.pen)
         return max((_grain(mask, blur) for blur in set(blurs.tolist())), key=abs)
 
     def turned_over(self) -> "Flat":

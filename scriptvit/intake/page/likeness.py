@@ -16,6 +16,14 @@ AGAINST, FOR = -2.5, 1.5  # the bounds of one vote
 
 
 def likeness(page: Flat, lines: list[TextLine]) -> float:
+    """From `NOT_WRITING` up it is writing. A drawing or a keyboard beside some clear lines only makes it doubtful."""
+    if (whole := _votes(page, lines)) >= NOT_WRITING:
+        return whole
+    clear = [line for line in lines if line.strokes >= 15 and share_on_lines([line]) > 0.62]
+    return NOT_WRITING if len(clear) >= 3 and _votes(page, clear) >= NOT_WRITING else whole
+
+
+def _votes(page: Flat, lines: list[TextLine]) -> float:
     """The sum of the votes. Each is 0 where a sign is about as usual in writing as in scenes and textures."""
     ink = np.zeros_like(page.ink)
     for line in lines:

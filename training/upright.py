@@ -32,8 +32,8 @@ STEPS = 16_000
 BATCH = 48
 PRINTED_WORDS = 3000
 PRINTED_SHARE = 0.12
-SCRIPTS = ("ABCDEFGHIJKLMNOPRSTUVWY", "0123456789", "aabcdeeefghiklmnooprsttuvwy", "αβγδεηθικλμνοπρστυφχω")
-SCRIPTS += ("абвгдеежзиийклмнопрстуфхцчшыья", "אבגדהווזחטייכלמנסעפצקרשתםן", "ابتجحدرسشصعفقكلمنهوي")
+SCRIPTS = ["ABCDEFGHIJKLMNOPRSTUVWY", "0123456789", "aabcdeeefghiklmnooprsttuvwy", "αβγδεηθικλμνοπρστυφχω"]
+SCRIPTS += ["абвгдеежзиийклмнопрстуфхцчшыья", "אבגדהווזחטייכלמנסעפצקרשתםן", "ابتجحدرسشصعفقكلمنهوي"]
 
 
 def written(path: Path) -> Iterator[np.ndarray]:
@@ -56,7 +56,7 @@ def printed(rng: np.random.Generator) -> np.ndarray:
     ImageDraw.Draw(image := Image.new("L", (400, 100), 255)).text((20, 20), text, 0, font)
     thinned = cv2.dilate(np.asarray(image), np.ones((rng.integers(1, 3),) * 2, np.uint8))
     wobble = cv2.resize(rng.normal(0, 1.8, (6, 24, 2)).astype(np.float32), image.size, interpolation=cv2.INTER_CUBIC)
-    places = wobble + np.dstack(np.indices(thinned.shape, np.float32)[::-1])
+    places = wobble + np.indices(thinned.shape, np.float32)[::-1].transpose(1, 2, 0)
     return read_word(cv2.remap(thinned, places, None, cv2.INTER_LINEAR, borderValue=255), "").source
 
 

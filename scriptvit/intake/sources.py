@@ -44,10 +44,14 @@ class Choice:
         """What a user should be told besides the chosen words."""
         return *self.doubts, *(f"Skipped: {line}" for line in self.skipped)
 
-    def __str__(self) -> str:
+    @property
+    def summary(self) -> str:
         which = f"{len(self.chosen)} of {self.offered} words"
-        style = f"Style: {which + ': ' if len(self.chosen) < self.offered else ''}{', '.join(self.chosen)}"
-        return "\n".join([style, *self.notes])
+        return f"Style: {which + ': ' if len(self.chosen) < self.offered else ''}{', '.join(self.chosen)}"
+
+    def __str__(self) -> str:
+        """The summary and the notes, on one line."""
+        return f"{self.summary}. {' '.join(self.notes)}" if self.notes else self.summary
 
 
 StyleSource = ImageSource | Iterable[ImageSource | Word] | Choice | None

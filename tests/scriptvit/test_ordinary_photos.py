@@ -56,7 +56,7 @@ def test_writing_that_fades_into_a_texture_is_used_with_one_line_of_doubt_before
     page, grass, told = np.asarray(draw_page()), np.tile(data.grass()[:220, :320] / 255, 2), []
     with pytest.raises(InputError, match="no handwriting"):
         for strength in (0.4, *np.arange(0.72, 1, 0.02)):
-            told.append(str(read_style((page * (1 - strength + strength * grass)).astype(np.uint8))).splitlines()[1:])
+            told.append(list(read_style((page * (1 - strength + strength * grass)).astype(np.uint8)).notes))
     assert told[0] == [] and told[-1] == ["image 0 may not show handwriting: check its words with `scriptvit crops`."]
 
 
@@ -93,3 +93,9 @@ def test_a_page_that_is_half_pictures_is_used_with_doubt(shared):
 def test_crowded_columns_are_not_taken_for_a_page_on_its_side(shared):
     page = read_page(Image.open(shared / "data/pages/test/Latin16195-1.jpg"), 1)
     assert not page.flat.sideways and not page.turned_over and len(page.lines) > 60
+
+
+def test_a_command_prints_the_doubt(command):
+    draw_page().rotate(180).save("page.png")
+    said = command("scriptvit", "write", "--style", "page.png", "--text", "a", "--out", "a.png").stdout
+    assert "page.png looks upside down, so it was turned over." in said and "\\n" not in said

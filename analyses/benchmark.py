@@ -24,8 +24,8 @@ import torch
 import ssaa
 from scriptvit.checkpoint import Checkpoint
 from scriptvit.command import print_table
-from scriptvit.model.config import CONFIGS
-from scriptvit.model.generator import Generator
+from scriptvit.model.config import PAPER
+from scriptvit.model.pixel_generator import PixelGenerator
 from scriptvit.model.running import encode_ink
 from ssaa.case import Case
 from ssaa.settings import METHODS
@@ -94,7 +94,7 @@ def process(*arguments: object) -> float:
 def main(baseline_file: str, *folders: str) -> None:
     print(f"{torch.get_num_threads()} threads on {os.cpu_count()} cores, float32")
     baseline, bundled = runpy.run_path(baseline_file), ssaa.Explainer.load(device="cpu")
-    untrained = Generator(CONFIGS["paper"], bundled.model.alphabet)
+    untrained = PixelGenerator(PAPER, bundled.model.alphabet)
     paper = ssaa.Explainer(Checkpoint(untrained.config, untrained.alphabet, untrained.state_dict(), {}, "").generator())
     styles = {Path(folder).name: [Path(folder, name) for name in bundled.read(folder).chosen] for folder in folders}
     rows = [["bundled", name, *against_baseline(baseline, bundled, files, 4)] for name, files in styles.items()]
@@ -117,10 +117,10 @@ def main(baseline_file: str, *folders: str) -> None:
         command = partial(process, "from ssaa.cli import main; main()")
         explain = partial(command, "explain", "--style", folders[0], "--text", "scholar", "--out", out)
         took = seconds(
-            {"import": partial(process, "import torch, timm"), "explain": explain, "help": partial(command, "--help")},
+            {"import": partial(process, "import torch"), "explain": explain, "help": partial(command, "--help")},
             2,
         )
-        print(f"ssaa explain: {took['explain'] / took['import']:.2f}x `import torch, timm`, {explain():.2f} GB")
+        print(f"ssaa explain: {took['explain'] / took['import']:.2f}x `import torch`, {explain():.2f} GB")
     print(f"ssaa --help: {took['help']:.2f} s")
 
 

@@ -10,17 +10,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import torch
 
 import ssaa
 from scriptvit.command import print_table
 from scriptvit.data.corpus import load_corpus
+from scriptvit.intake.word import HEIGHT, to_height
 from scriptvit.metrics.intervals import bootstrap, ratio_of_sums
 from scriptvit.metrics.traits import as_ink, slant
 from scriptvit.progress import Reporter
 from ssaa.audit.run import draw_references
 from ssaa.case import VARIANTS_AT_ONCE
+from ssaa.maps import upsample
 from ssaa.strokes import Stroke
 
 TEXTS = ["scholar", "blackout", "hotel", "docked", "football", "chalked", "method", "beloved"]
@@ -42,13 +45,19 @@ def kinds_of_patch(result: ssaa.Explanation) -> dict[str, np.ndarray]:
     A tall stem lies above the letters' bodies and within 25 degrees of its word's slant. A round stroke lies in the
     bodies and is among the more curved half of those.
     """
-    references, (high, wide), places, pieces = result.references, result.references.patch, [], []
-    for image, row, col in np.argwhere(result.live().inked).tolist():
-        if (mask := references.masks[image][row * high : (row + 1) * high, col * wide : (col + 1) * wide]).sum() > 3:
-            places.append((image, row, col))
-            pieces.append(Stroke(image, row * high, col * wide, mask.copy(), 0))
+    references, places, pieces = result.references, [], []
+    for image, word in enumerate(references.words):
+        patches = np.arange(np.prod(references.grid)).reshape(references.grid)
+        under = upsample(patches, references.patch, word.pixels.shape, word.source.shape, word.forward, smooth=False)
+        for row, col in np.argwhere(result.live().inked[image]).tolist():
+            mask = references.masks[image] & (under == patches[row, col])
+            if mask.sum() * np.linalg.det(word.forward[:, :2]) > 3:
+                left, top, wide, high = cv2.boundingRect(mask.view(np.uint8))
+                places.append((image, row, col))
+                pieces.append(Stroke(image, top, left, mask[top : top + high, left : left + wide].copy(), 0))
     shapes = {k: np.array(v) for k, v in references.shapes.describe(pieces, *references.shapes.pixels(pieces)).items()}
-    lean, body = np.array([slant(as_ink(result.words[piece.image])) for piece in pieces]), shapes["zone"] == "body"
+    leans = np.array([slant(as_ink(to_height(word.source, HEIGHT))) for word in references.words])
+    lean, body = leans[[piece.image for piece in pieces]], shapes["zone"] == "body"
     chosen = {
         "tall stems": (shapes["zone"] == "ascender") & (np.abs(shapes["slant"] - lean) < 25),
         "round strokes": body & (shapes["curvature"] > np.median(shapes["curvature"][body])),

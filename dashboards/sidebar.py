@@ -46,7 +46,14 @@ def uploaded_style(files: list[Any], explainer: ssaa.Explainer) -> Style:
     if len(files) > MOST_UPLOADS:
         raise ssaa.InputError(f"That is {len(files)} images and the limit is {MOST_UPLOADS}: upload fewer.")
     key, height = tuple(file.file_id for file in files), explainer.model.height
-    words = remembered("crops", key, lambda: [w for f in files for w in ssaa.find_words(f.getvalue(), f.name, height)])
+
+    def read() -> tuple[list, ssaa.Notes]:
+        notes = ssaa.Notes()
+        return [w for f in files for w in ssaa.find_words(f.getvalue(), f.name, height, notes=notes)], notes
+
+    words, notes = remembered("crops", key, read)
+    for line in (*notes.doubts, *notes.skipped):
+        st.warning(plain(line))
     crops = usual = remembered("usual", key, lambda: explainer.read(words, 5).numbers)
     if len(words) > len(usual):
         crops = (

@@ -25,20 +25,26 @@ def draw(start: Start, _: ssaa.Explanation) -> None:
     size, ink, scale = st.columns(3)
     settings: dict = {
         "size": size.selectbox("Page", SIZES),
-        "ink": ink.color_picker("Ink", "#1a2b6c"),
+        "ink": ink.color_picker("Ink", "#1a2b6c") if ink.toggle("Choose the ink") else None,
         "scale": scale.slider("Scale", 0.5, 3.0, 1.0, 0.1),
     }
     scribe = ssaa.Scribe(start.explainer.model)
-    first = remembered(
-        "page", (style, text, *settings.values()), lambda: next(scribe.pages(style.words, text, **settings))
-    )
-    pdf = partial(scribe.pdf, style.words, text, **settings)
+    words = remembered("hand", style, lambda: _words(style, start.explainer, scribe))
+    first = remembered("page", (style, text, *settings.values()), lambda: next(scribe.pages(words, text, **settings)))
+    pdf = partial(scribe.pdf, words, text, **settings)
     st.download_button("Download the PDF", pdf, "handwriting.pdf", "application/pdf", on_click="ignore", type="primary")
     bottom = min(first.image.height, first.boxes[-1]["bottom"] + first.boxes[0]["top"])
     with st.container(border=True):
         st.image(first.image.crop((0, 0, first.image.width, bottom)), "The top of the first page", output_format="PNG")
     if style.choice and st.toggle("Show the crops, and label them for scriptvit adapt"):
         _label(style)
+
+
+def _words(style: Style, explainer: ssaa.Explainer, scribe: ssaa.Scribe) -> tuple:
+    """All the typical words, as the command takes them, unless the user has chosen crops."""
+    if style.choice is None or style.choice.numbers != explainer.read(style.choice.crops, 5).numbers:
+        return style.words
+    return scribe.read(style.choice.crops).words
 
 
 def _label(style: Style) -> None:

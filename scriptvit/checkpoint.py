@@ -8,13 +8,16 @@ import torch
 
 from scriptvit.alphabet import Alphabet
 from scriptvit.errors import InputError
-from scriptvit.model.config import Config
-from scriptvit.model.generator import Generator
-from scriptvit.storage.files import PathLike, atomic
+from scriptvit.model.config import Config, FlowConfig, PixelConfig
+from scriptvit.model.flow_generator import FlowGenerator
+from scriptvit.model.pixel_generator import PixelGenerator
+from scriptvit.storage.files import PathLike, atomic, user_path
 from scriptvit.storage.tensors import GENERATOR, Weights, read_tagged
 from scriptvit.weights import CHECKPOINT
 
-FORMAT, VERSION = GENERATOR, 1
+FORMAT, VERSION = GENERATOR, 2
+DESIGNS: dict[str, type[Config]] = {"flow": FlowConfig, "pixels": PixelConfig}
+Generator = FlowGenerator | PixelGenerator
 
 
 @dataclass(frozen=True)
@@ -29,12 +32,13 @@ class Checkpoint:
     @classmethod
     def load(cls, path: PathLike | None = None) -> "Checkpoint":
         """Read a checkpoint. `None` is the bundled one."""
-        path = CHECKPOINT if path is None else Path(path).expanduser()
+        path = CHECKPOINT if path is None else user_path(path)
         stored = read_tagged(path, FORMAT, VERSION, "scriptvit checkpoint")
         try:
             alphabet = Alphabet(tuple(stored["alphabet"]), stored["named_symbols"])
             rest = (stored[key] for key in ("weights", "origin", "terms", "critics"))
-            checkpoint = cls(Config(**stored["config"]), alphabet, *rest)
+            design = stored["design"] if stored["version"] > 1 else "pixels"
+            checkpoint = cls(DESIGNS[design](**stored["config"]), alphabet, *rest)
             checkpoint._hollow().load_state_dict(checkpoint.weights, assign=True)
         except (KeyError, TypeError, ValueError, RuntimeError, AssertionError) as error:
             raise InputError(f"{path} has weights that do not fit its configuration: get a fresh copy.") from error
@@ -44,6 +48,7 @@ class Checkpoint:
         stored = {
             "format": FORMAT,
             "version": VERSION,
+            "design": next(name for name, kind in DESIGNS.items() if isinstance(self.config, kind)),
             "config": asdict(self.config),
             "alphabet": list(self.alphabet.symbols),
             "named_symbols": self.alphabet.named,
@@ -60,9 +65,11 @@ class Checkpoint:
         generator = self._hollow()
         weights = {name: tensor.to(device, torch.float32, copy=True) for name, tensor in self.weights.items()}
         generator.load_state_dict(weights, assign=True)
-        generator.synthesis.to(memory_format=torch.channels_last)
+        generator.to(memory_format=torch.channels_last)
         return generator.eval().requires_grad_(False)
 
     def _hollow(self) -> Generator:
         with torch.device("meta"):
-            return Generator(self.config, self.alphabet)
+            if isinstance(self.config, FlowConfig):
+                return FlowGenerator(self.config, self.alphabet)
+            return PixelGenerator(self.config, self.alphabet)

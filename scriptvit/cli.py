@@ -1,5 +1,18 @@
 """The `scriptvit` command."""
 
+__lazy_modules__ = [
+    "scriptvit.intake",
+    "scriptvit.intake.crops",
+    "scriptvit.metrics.backbones",
+    "scriptvit.metrics.evaluation",
+    "scriptvit.scribe",
+    "scriptvit.storage.files",
+    "scriptvit.synthetic.run",
+    "scriptvit.train.adapt",
+    "scriptvit.train.recipe",
+    "scriptvit.train.run",
+]
+
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -17,7 +30,6 @@ from scriptvit.command import (
     StepsOption,
     StyleOption,
     StylesOption,
-    importing,
     keep_freed_memory,
     new_app,
     numbers,
@@ -30,6 +42,17 @@ from scriptvit.command import (
 )
 from scriptvit.errors import InputError
 from scriptvit.htr.cli import app as htr
+from scriptvit.intake import read_style
+from scriptvit.intake.crops import crop_sheet
+from scriptvit.metrics.backbones import Backbones
+from scriptvit.metrics.evaluation import FORMAT, GROUPS
+from scriptvit.metrics.evaluation import evaluate as score
+from scriptvit.scribe import load
+from scriptvit.storage.files import read_text, save_generated
+from scriptvit.synthetic.run import synthesize as write_set
+from scriptvit.train.adapt import adapt as fine_tune
+from scriptvit.train.recipe import Recipe
+from scriptvit.train.run import train as run_training
 
 app = new_app("Write any text in the hand of five word images; train and score the generator; read rare scripts.")
 app.add_typer(htr, name="htr")
@@ -48,14 +71,17 @@ def write(
         str | None, typer.Option(help="fit, a4, letter, or mm as 150x100. Default: fit; a4 in a PDF.")
     ] = None,
     ink: Annotated[
-        str | None, typer.Option(help="A colour, such as navy or #1a2b8c. Default: the writer's grey.")
+        str | None, typer.Option(help="A colour, such as navy or #1a2b8c. Default: that of the style.")
     ] = None,
     scale: Annotated[float, typer.Option(help="The size of the writing.")] = 1.0,
     transparent: Annotated[bool, typer.Option("--transparent", help="Leave the paper out.")] = False,
-    variation: Annotated[float, typer.Option(help="How much a repeated word differs; 0 for not at all.")] = 1.0,
+    variation: Annotated[float, typer.Option(help="How much a repeated word differs; more is less neat.")] = 1.0,
+    margin: Annotated[float | None, typer.Option(help="In mm. Default: 9% of the page's shorter side.")] = None,
+    line_spacing: Annotated[float, typer.Option(help="A factor on the distance between lines.")] = 1.0,
+    word_spacing: Annotated[float, typer.Option(help="A factor on the space between words.")] = 1.0,
     boxes: Annotated[bool, typer.Option("--boxes", help="Save the words' boxes beside the page.")] = False,
     seed: SeedOption = 0,
-    references: ReferencesOption = None,
+    references: Annotated[int | None, typer.Option(help="How many style words to use. Default: all typical.")] = None,
     crops: CropsOption = None,
     kind: KindOption = "auto",
     checkpoint: CheckpointOption = None,
@@ -65,16 +91,13 @@ def write(
     refuse_inside_style(out.parent, style)
     if (text is None) == (text_file is None):
         raise InputError("Give the text once: with --text, or with --text-file.")
-    with importing():
-        from scriptvit.intake import read_style
-        from scriptvit.scribe import load
-        from scriptvit.storage.files import read_text
-
     text = read_text(text_file) if text_file else str(text)
-    choice = read_style(style or None, references, kind=kind, crops=numbers(crops, "--crops") or ())
+    scribe = load(checkpoint, device)
+    choice = scribe.read(style or None, references, kind, numbers(crops, "--crops") or ())
     settings: dict = {"ink": ink, "scale": scale, "transparent": transparent, "variation": variation, "seed": seed}
-    written = load(checkpoint, device).save(choice, text, out, boxes, **settings, **({"size": page} if page else {}))
-    print(printable(str(choice)), printable(f"Wrote {', '.join(map(str, written))}"), sep="\n")
+    settings |= {"margin": margin, "line_spacing": line_spacing, "word_spacing": word_spacing}
+    written = scribe.save(choice, text, out, boxes, **settings, **({"size": page} if page else {}))
+    print(*map(printable, (choice.summary, *choice.notes, f"Wrote {', '.join(map(str, written))}")), sep="\n")
 
 
 @app.command("crops")
@@ -86,12 +109,10 @@ def show_crops(
 ) -> None:
     """Show every word that is found in a style, with the number that --crops takes."""
     refuse_inside_style(out.parent, style)
-    from scriptvit.intake import read_style
-    from scriptvit.intake.crops import crop_sheet
-    from scriptvit.storage.files import save_generated
-
     choice = read_style(style or None, references, kind=kind)
     save_generated(crop_sheet(choice), out, {"Software": "scriptvit"})
+    for note in choice.notes:
+        print(printable(note))
     print(printable(f"Wrote {out}: {choice.offered} words. Chosen: --crops {','.join(map(str, choice.numbers))}"))
 
 
@@ -110,29 +131,22 @@ def synthesize(
 ) -> None:
     """Write every text in every hand, labelled, for training recognisers."""
     refuse_inside_styles(out, styles)
-    with importing():
-        from scriptvit.storage.files import read_text
-        from scriptvit.synthetic.run import synthesize
-
     keep_freed_memory()
-    synthesize(styles, read_text(texts).splitlines(), out, format, words, seed, checkpoint, device, quiet=False)
+    write_set(styles, read_text(texts).splitlines(), out, format, words, seed, checkpoint, device, quiet=False)
 
 
 @app.command()
 def adapt(
     data: DataOption,
     out: Annotated[Path, typer.Option(help="The checkpoint to write.")],
-    steps: Annotated[int | None, typer.Option(min=1, help="Default: 300, or as many as fit in 2.5 minutes.")] = None,
+    steps: Annotated[int | None, typer.Option(min=1, help="Default: 120.")] = None,
     seed: SeedOption = 0,
     checkpoint: CheckpointOption = None,
     device: DeviceOption = None,
 ) -> None:
     """Fine-tune on a few dozen transcribed words by one writer."""
-    with importing():
-        from scriptvit.train.adapt import adapt
-
     keep_freed_memory()
-    print(printable(str(adapt(data, out, checkpoint, steps, seed, device, quiet=False))))
+    print(printable(str(fine_tune(data, out, checkpoint, steps, seed, device, quiet=False))))
 
 
 @app.command()
@@ -144,18 +158,16 @@ def train(
     init: Annotated[Path | None, typer.Option(help="Start from this checkpoint.")] = None,
     minutes: MinutesOption = None,
     steps: StepsOption = None,
-    batch: Annotated[int | None, typer.Option(help="Words a step for each process.")] = None,
-    pretrained: Annotated[str | None, typer.Option(help="timm's ViT-S, by name or as a file; '' for none.")] = None,
+    batch: Annotated[int | None, typer.Option(help="The size of a step for each process.")] = None,
+    pretrained: Annotated[
+        str | None, typer.Option(help="For paper: timm's ViT-S, by name or as a file; '' for none.")
+    ] = None,
     named_symbols: Annotated[bool, typer.Option("--named-symbols", help="Texts are names between spaces.")] = False,
     terms: Annotated[str | None, typer.Option(help="Terms of use to store in the checkpoint.")] = None,
     seed: SeedOption = 0,
     device: DeviceOption = None,
 ) -> None:
     """Train the generator on transcribed words."""
-    with importing():
-        from scriptvit.train.recipe import Recipe
-        from scriptvit.train.run import train
-
     changes: dict = {name: value for name, value in (("batch", batch), ("pretrained", pretrained)) if value is not None}
     if minutes is not None or steps is not None:
         changes |= {"minutes": minutes or 0, "steps": steps or 0, "epochs": 0}
@@ -163,7 +175,7 @@ def train(
     options: dict = {"init": init, "seed": seed, "named_symbols": named_symbols, "terms": terms, "device": device}
     keep_freed_memory()
     with training(minutes, steps):
-        train(data, out, settings, val=val or (), **options)
+        run_training(data, out, settings, val=val or (), **options)
 
 
 @app.command()
@@ -172,6 +184,7 @@ def evaluate(
     checkpoint: CheckpointOption = None,
     generated: Annotated[Path | None, typer.Option(help="Score this folder of another generator's words.")] = None,
     out: Annotated[Path | None, typer.Option(help="A JSON file to write.")] = None,
+    references: Annotated[int, typer.Option(help="How many words of its page each word is written from.")] = 5,
     only: Annotated[list[str] | None, typer.Option(help="fid (with KID), hwd, cer or style. Repeatable.")] = None,
     inception: Annotated[Path | None, typer.Option(help="pytorch-fid's Inception weights.")] = None,
     vgg: Annotated[Path | None, typer.Option(help="The HWD toolkit's VGG16 weights.")] = None,
@@ -183,14 +196,11 @@ def evaluate(
     """Score a generator against real words that it has not seen."""
     if checkpoint and generated:
         raise InputError("There are two things to score: give --checkpoint or --generated.")
-    with importing():
-        from scriptvit.metrics import evaluation
-        from scriptvit.metrics.backbones import Backbones
-
     if out:
-        evaluation.FORMAT.check_free(out, [])
+        FORMAT.check_free(out, [])
     backbones = Backbones(inception, vgg, reader, cache, device)
-    scores = evaluation.evaluate(data, checkpoint, generated, only or evaluation.GROUPS, backbones, seed, quiet=False)
+    groups = only or GROUPS
+    scores = score(data, checkpoint, generated, groups, backbones, seed, False, references)
     print_table(scores.rows())
     print(*map(printable, scores.notes), sep="\n")
     if out:

@@ -31,7 +31,9 @@ StyleOption = Annotated[
 ]
 ReferencesOption = Annotated[int | None, typer.Option(help="How many style words to use. Default: 5.")]
 CropsOption = Annotated[str | None, typer.Option(help="Style words by number, such as 3,7,12: see `scriptvit crops`.")]
-KindOption = Annotated[str, typer.Option("--style-kind", help="What each style image is: auto, word, line or page.")]
+KindOption = Annotated[
+    str, typer.Option("--style-kind", "--kind", help="What each style image is: auto, word, line or page.")
+]
 StylesOption = Annotated[Path, typer.Option(help="A folder of writers, or anything that `scriptvit train` reads.")]
 DeviceOption = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:N or mps. Default: the fastest present.")]
 MinutesOption = Annotated[float | None, typer.Option(help="A time budget, in place of the default one.")]
@@ -76,16 +78,6 @@ def new_app(description: str) -> typer.Typer:
             print(ctx.get_help())
 
     return app
-
-
-@contextmanager
-def importing() -> Iterator[None]:
-    """Keep the garbage collector off the million objects that importing torch makes."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
 
 
 @contextmanager

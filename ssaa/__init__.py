@@ -25,7 +25,7 @@ __lazy_modules__ = [
 
 from scriptvit.alphabet import Alphabet
 from scriptvit.errors import InputError, WrongKind
-from scriptvit.intake import find_words, read_word
+from scriptvit.intake import Notes, find_words, read_word
 from scriptvit.intake.crops import crop_sheet, save_labelled
 from scriptvit.model.protocol import HandwritingModel
 from scriptvit.scribe import Scribe
@@ -58,6 +58,7 @@ __all__ = [
     "InputError",
     "LineExplainer",
     "LineExplanation",
+    "Notes",
     "Report",
     "Scribe",
     "Settings",

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from scriptvit.alphabet import Symbols
+from scriptvit.model.drawing import Drawing, Written
 from scriptvit.model.protocol import HandwritingModel
-from scriptvit.model.running import Style, encode_ink, same_length_batches
-from scriptvit.model.stretch import finish
+from scriptvit.model.running import Style, draw, encode_ink, same_length_batches
 from scriptvit.model.style import as_bias, inked, kept_first, take, to_patches
 from ssaa.capture import by_word, capture
 from ssaa.maps import to_grids
@@ -74,9 +74,8 @@ class Case(Gated):
     style: Style
     symbols: Symbols
     settings: Settings
-    drawn: Tensor  # ink (row, col), before the word's width is applied
-    widths: Tensor | None
-    generated: np.ndarray  # uint8 (row, col), at the natural width
+    batch: tuple[Drawing, int]  # the drawing that this word is part of, and its place in that
+    written: Written
     attention: np.ndarray  # (layer, head, symbol, image, row, col)
 
     @property
@@ -86,6 +85,16 @@ class Case(Gated):
     @property
     def patch(self) -> tuple[int, int]:
         return self.model.patch
+
+    @property
+    def drawn(self) -> Tensor:
+        """Ink (row, col), with an even share of the columns for each symbol."""
+        return self.batch[0].cells[self.batch[1]]
+
+    @property
+    def generated(self) -> np.ndarray:
+        """uint8 (row, col), at the natural width."""
+        return self.written.pixels
 
     @cached_property
     def focus(self) -> Tensor:
@@ -102,7 +111,9 @@ class Case(Gated):
 
     def with_ink(self, ink: Tensor) -> "Case":
         """The same text, model and settings, from other references (image, row, col)."""
-        return next(write_cases(self.model, encode_ink(self.model, ink), [self.symbols], self.settings))
+        return next(
+            write_cases(self.model, encode_ink(self.model, ink, self.style.words), [self.symbols], self.settings)
+        )
 
     def on_grid(self, scores: Tensor) -> np.ndarray:
         """Scores (..., token) -> (..., image, row, col)."""
@@ -150,11 +161,10 @@ def write_cases(model: HandwritingModel, style: Style, texts: Sequence[Symbols],
         words = [texts[position] for position in batch]
         settings.check(len(layers), layers[0].num_heads, len(words[0]))
         with torch.no_grad(), capture(layers) as readings:
-            drawn, widths = model.decode(*style.shared_by(len(batch)), words)
+            drawing = draw(model, style, words)
+            written = drawing.finish(*style.hand)
         attention = by_word(readings, len(layers), len(batch), len(words[0])).float().cpu().numpy()
-        for row, (position, pixels) in enumerate(zip(batch, finish(drawn, widths))):
-            own = drawn[row], None if widths is None else widths[row], pixels
-            cases[position] = Case(
-                model, style, words[row], settings, *own, to_grids(attention[row], places, style.shape)
-            )
+        for row, position in enumerate(batch):
+            grids = to_grids(attention[row], places, style.shape)
+            cases[position] = Case(model, style, words[row], settings, (drawing, row), written[row], grids)
     return (cases[position] for position in range(len(texts)))

@@ -98,7 +98,7 @@ def explain(
         for name in dict.fromkeys(method or [LINE_METHODS[0] if image else Settings.method])
     )
     if image and checkpoint and not (text or style or adapter or others or photo):
-        return _explain_line(checkpoint, image, out, first, device)
+        return _explain_line(checkpoint, image, out, first, kind, device)
     if image or text is None:
         raise InputError("Give --text; or, for a reader, its --checkpoint and an --image, with at most one --method.")
     further = ["symbols.png"] * by_symbol + ["photo.png"] * photo
@@ -115,7 +115,7 @@ def explain(
         for row in (result, *(result.with_settings(method=other.method) for other in others))
     ]
     save_all(results, out, by_symbol, photo)
-    print(printable(str(choice)))
+    print(*map(printable, (choice.summary, *choice.notes)), sep="\n")
     for result in results:
         _print_strokes(result)
     print(printable(f"Wrote {', '.join([*FILES, RECORD, *further])} to {out}"))
@@ -153,6 +153,8 @@ def what_if(
     silenced: list = [numbers(pair, "--head-off", 2) for pair in head_off or ()]
     explainer = Explainer.load(checkpoint, device, adapter)
     choice = explainer.read(style or None, references, None, kind, numbers(crops, "--crops") or ())
+    for note in choice.notes:
+        print(printable(note))
     result = explainer.explain(choice, text, **vars(settings))
     regions: dict = {
         image: numbers(value, "--erase-region", 4) if "," in value and not Path(value).exists() else Path(value)
@@ -234,10 +236,10 @@ def dashboard(
     server.serve(server.prepare(checkpoint, adapter, device, styles), port, browser)
 
 
-def _explain_line(checkpoint: Path, image: Path, out: Path, settings: Settings, device: str | None) -> None:
+def _explain_line(checkpoint: Path, image: Path, out: Path, settings: Settings, kind: str, device: str | None) -> None:
     keep_freed_memory()
     line_storage.FORMAT.check_free(out / line_storage.RECORD, line_storage.FILES)
-    result = LineExplainer.load(checkpoint, device).explain(image, **vars(settings))
+    result = LineExplainer.load(checkpoint, device).explain(image, kind=kind, **vars(settings))
     result.save(out)
     tested = [one for one in result.explained if one.evidence and one.evidence.supported]
     print(printable(f"Read as: {result.text}"))

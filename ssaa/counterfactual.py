@@ -15,8 +15,9 @@ from scriptvit.errors import InputError
 from scriptvit.intake import Word, read_style
 from scriptvit.intake.decode import ImageSource, decode
 from scriptvit.layout.line import side_by_side
-from scriptvit.model.running import encode_words
-from scriptvit.model.stretch import finish, stretch
+from scriptvit.model.drawing import Drawing
+from scriptvit.model.running import Style, as_shown, draw, encode_ink, widest_word
+from scriptvit.model.style import on_canvas
 from scriptvit.storage.files import PathLike, generated_png
 from scriptvit.storage.results import ResultFormat
 from ssaa.capture import Reading, watching
@@ -79,6 +80,7 @@ class Counterfactual:
         return as_png(self.figure())
 
 
+@torch.no_grad()
 def what_if(
     result: Explanation,
     strokes: Sequence[int],
@@ -103,28 +105,34 @@ def what_if(
     gone = [np.isin(labels, strokes) for labels in result.labels]
     for image, region in regions.items():
         gone[image] |= _painted(region, words[image], result.references.masks[image])
-    shown = [
-        [np.where(result.references.as_seen(n, gone[n]), np.uint8(255), word.pixels)] for n, word in enumerate(words)
+    # With other references the hand is levelled anew, as it would be if they had been given. Erasing does not move it.
+    kept: list[tuple[Word, np.ndarray | None]] = []
+    swapped, dropped = {image % len(words): other for image, other in swaps.items()}, {n % len(words) for n in images}
+    for image in (image for image in range(len(words)) if image not in dropped):
+        if image in swapped:
+            kept += [
+                (w, None) for w in read_style([swapped[image]], 1, case.model.height, widest_word(case.model)).words
+            ]
+        else:
+            kept.append((words[image], gone[image]))
+    shown = replace(result.references, words=as_shown(case.model, [word for word, _ in kept]) if kept else ())
+    after = [
+        word.pixels if erased is None else np.where(shown.as_seen(n, erased), np.uint8(255), word.pixels)
+        for n, (word, (_, erased)) in enumerate(zip(shown.words, kept))
     ]
-    for image, other in swaps.items():
-        shown[image] = [word.pixels for word in read_style([other], 1, case.model.height, case.model.canvas[1]).words]
-    for image in images:
-        shown[image] = []
-    after = [pixels for group in shown for pixels in group]
     if all(pixels.min() == 255 for pixels in after):
         raise InputError("No ink would be left to write from: keep at least one reference.")
-    drawn, widths = _write(case, after, heads)
-    difference = drawn.clamp(0, 1) - case.drawn.clamp(0, 1)
-    if case.widths is not None:
-        difference = stretch(difference, case.widths[None], case.generated.shape[1]).clamp(-1, 1)
+    style = encode_ink(case.model, on_canvas(after, case.model.canvas).to(case.ink.device), shown.words)
+    drawing = _write(case, style, heads)
+    drawn = drawing.cells
+    difference = case.written.lay(drawn[0].clamp(0, 1) - case.drawn.clamp(0, 1)).clip(-1, 1)
     change = float(replace(case, settings=replace(case.settings, symbols=None)).change(drawn))
     description = ", ".join(steps)
-    pictures = case.generated, finish(drawn, widths)[0], difference[0].cpu().numpy()
+    pictures = case.generated, drawing.finish(*style.hand)[0].pixels, difference
     return Counterfactual(result.text, description[0].upper() + description[1:], *pictures, change, result.words, after)
 
 
-@torch.no_grad()
-def _write(case: Case, words: list[np.ndarray], heads: Sequence[tuple[int, int]]) -> tuple[Tensor, Tensor | None]:
+def _write(case: Case, style: Style, heads: Sequence[tuple[int, int]]) -> Drawing:
     layers = case.model.cross_attention
     check_positions("layer", [layer for layer, _ in heads], len(layers))
     check_positions("head", [head for _, head in heads], layers[0].num_heads)
@@ -134,9 +142,8 @@ def _write(case: Case, words: list[np.ndarray], heads: Sequence[tuple[int, int]]
         said = reading.weights[:, off] @ reading.values()[:, off] @ reading.exits()[off]
         return reading.output - reading.batch_first(said.sum(1))
 
-    style = encode_words(case.model, words)
     with watching(list(dict.fromkeys(layers[layer] for layer, _ in heads)), silence):
-        return case.model.decode(*style.shared_by(1), [case.symbols])
+        return draw(case.model, style, [case.symbols])
 
 
 def _painted(region: Region, word: Word, ink: np.ndarray) -> np.ndarray:

@@ -15,8 +15,8 @@ from scriptvit.devices import choose_device
 from scriptvit.errors import InputError
 from scriptvit.intake import Choice, StyleSource, read_style
 from scriptvit.model.protocol import HandwritingModel
-from scriptvit.model.running import encode_words
-from scriptvit.storage.files import PathLike
+from scriptvit.model.running import encode_references, widest_word
+from scriptvit.storage.files import PathLike, user_path
 from scriptvit.storage.results import digest
 from scriptvit.weights import CHECKPOINT
 from ssaa.case import write_cases
@@ -56,7 +56,7 @@ class Explainer:
             if isinstance(model, nn.Module):
                 model.to(where)
             return explainer
-        stored, path = Checkpoint.load(checkpoint), Path(checkpoint or CHECKPOINT).expanduser()
+        stored, path = Checkpoint.load(checkpoint), user_path(checkpoint or CHECKPOINT)
         return cls(stored.generator(where), {"name": path.name, "sha256": digest(path), "terms": stored.terms})
 
     def read(
@@ -68,7 +68,7 @@ class Explainer:
         crops: Sequence[int] = (),
     ) -> Choice:
         """The words that this model would be shown, which can be given as a style. `texts` say what the images say."""
-        return read_style(style, references, self.model.height, self.model.canvas[1], texts, kind=kind, crops=crops)
+        return read_style(style, references, self.model.height, widest_word(self.model), texts, kind=kind, crops=crops)
 
     def split(self, text: str) -> list[str]:
         """The words of a text, as this model spells them."""
@@ -85,8 +85,8 @@ class Explainer:
         if isinstance(texts, str):
             raise InputError("explain_many takes a list of words: give text.split(), or use explain.")
         chosen, words = Settings().changed(**settings), self.read(style, references).words
-        encoded, rest = encode_words(self.model, [word.pixels for word in words]), iter(texts)
-        shown = References(words, self.model.patch, encoded.shape[1:], self.model.alphabet.named)
+        encoded, rest = encode_references(self.model, words), iter(texts)
+        shown = References(encoded.words, self.model.patch, encoded.shape[1:], self.model.alphabet.named)
 
         def explanations() -> Iterator[Explanation]:
             while some := [self._one_word(text) for text in islice(rest, LOOK_AHEAD)]:

@@ -50,8 +50,7 @@ class Explanation:
         if case.settings.method not in BY_NAME:
             raise InputError(f"{case.settings.method} is a method for readers: give one of {', '.join(BY_NAME)}.")
         scores = BY_NAME[case.settings.method](case)
-        ends = np.cumsum([0, *([1] * len(case.symbols) if case.widths is None else case.widths.tolist())], dtype=float)
-        written = case.generated, ends * case.generated.shape[1] / ends[-1], case.attention
+        written = case.generated, case.written.edges, case.attention
         return cls(case.symbols, case.settings, model, references, *written, scores, case)
 
     @property

@@ -1,8 +1,9 @@
 """Stage 2: from a score for each token to a map on the source pixels."""
 
-from functools import lru_cache
-
+import cv2
 import numpy as np
+
+from scriptvit.intake.level import between_centres
 
 
 def to_grids(scores: np.ndarray, places: np.ndarray, shape: tuple[int, int, int]) -> np.ndarray:
@@ -16,24 +17,29 @@ def to_grids(scores: np.ndarray, places: np.ndarray, shape: tuple[int, int, int]
     return grids.reshape(*scores.shape[:-1], *shape)
 
 
-@lru_cache(256)
-def _spread(patches: int, patch: int, seen: int, pixels: int) -> np.ndarray:
-    """Linear weights (pixel, patch) along one axis of a word that is `pixels` long, and `seen` long to the model."""
-    last = min(patches, -(-seen // patch)) - 1  # patches past the word are padding, and must not leak into it
-    centres = ((np.arange(pixels) + 0.5) * seen / pixels / patch - 0.5).clip(0, last)
-    return np.maximum(0, 1 - np.abs(centres[:, None] - np.arange(patches))).astype(np.float32)
-
-
-def upsample(grid: np.ndarray, patch: tuple[int, int], seen: tuple[int, ...], source: tuple[int, ...]) -> np.ndarray:
+def upsample(
+    grid: np.ndarray,
+    patch: tuple[int, int],
+    seen: tuple[int, ...],
+    source: tuple[int, ...],
+    forward: np.ndarray | None = None,
+    smooth: bool = True,
+) -> np.ndarray:
     """One image's grid (row, col) -> a bilinear map of shape `source`, which never leaves the grid's range.
 
-    The model saw the word at the shape `seen`, at the top left of a canvas cut into patches of shape `patch`.
+    The model saw the word at the shape `seen`, at the top left of a canvas cut into patches of shape `patch`. `forward`
+    (2, 3) takes (col, row, 1) of the source there; by default the two match edge to edge. If not `smooth`, each pixel
+    has its own patch's value.
 
     >>> upsample(np.array([[0.0, 1.0, 9.0]]), patch=(2, 2), seen=(2, 4), source=(1, 4)).tolist()
     [[0.0, 0.25, 0.75, 1.0]]
     """
-    rows, cols = (_spread(*axis) for axis in zip(grid.shape, patch, seen, source))
-    return np.asarray(rows @ (grid @ cols.T))
+    if forward is None:
+        forward = np.array([[seen[1] / source[1], 0, 0], [0, seen[0] / source[0], 0]])
+    within = grid[: -(-seen[0] // patch[0]), : -(-seen[1] // patch[1])]  # padding must not leak into the word
+    flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST)
+    warp = between_centres(forward / [[patch[1]], [patch[0]]])
+    return cv2.warpAffine(within.astype(np.float32), warp, source[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
 def scale_each(grids: np.ndarray) -> np.ndarray:

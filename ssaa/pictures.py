@@ -42,11 +42,8 @@ def paint(
     word, patch = result.images[image], result.references.patch
     shape = height, max(1, round(word.source.shape[1] * height / len(word.source)))
     grid = (scale_each(result.scores) if result.settings.scale_each_image else result.scores)[image]
-    if stage == 1:
-        rows, cols = (np.arange(n) * seen // n // size for n, seen, size in zip(shape, word.pixels.shape, patch))
-        heat = grid[rows.clip(max=len(grid) - 1)][:, cols.clip(max=grid.shape[1] - 1)]
-    else:
-        heat = upsample(grid, patch, word.pixels.shape, shape)
+    forward = word.forward * (word.source.shape[1] / shape[1], len(word.source) / height, 1)
+    heat = upsample(grid, patch, word.pixels.shape, shape, forward, smooth=stage > 1)
     level = np.pad(heat / limit, rim)
     colours = (SIGNED((1 + level) / 2, bytes=True) if signed else UNSIGNED(level, bytes=True))[..., :3]
     ink = np.pad(255 - rescale(word.source, *shape), rim).astype(np.float32)

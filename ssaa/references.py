@@ -11,6 +11,7 @@ import pandas as pd
 
 from scriptvit.alphabet import Symbols
 from scriptvit.intake import Word
+from scriptvit.intake.level import between_centres
 from ssaa.ink import ink_mask
 from ssaa.maps import scale_each, upsample
 from ssaa.settings import Settings
@@ -46,12 +47,11 @@ class References:
     def maps(self, scores: np.ndarray, settings: Settings) -> list[np.ndarray]:
         """Scores (image, row, col) -> a map on each word's source pixels, unmasked."""
         grids = scale_each(scores) if settings.scale_each_image else scores
-        return [
-            upsample(grid, self.patch, word.pixels.shape, word.source.shape) for grid, word in zip(grids, self.words)
-        ]
+        words = zip(grids, self.words)
+        return [upsample(grid, self.patch, w.pixels.shape, w.source.shape, w.forward) for grid, w in words]
 
     def find(self, scores: np.ndarray, settings: Settings) -> list[Stroke]:
-        areas = [word.pixels.size / word.source.size for word in self.words]
+        areas = [word.forward[0, 0] * word.forward[1, 1] for word in self.words]
         limits = settings.percentile, settings.min_area, settings.strokes_per_image
         return find_strokes(self.maps(scores, settings), self.masks, *limits, areas, settings.scale_each_image)
 
@@ -64,11 +64,12 @@ class References:
 
     def as_seen(self, image: int, chosen: np.ndarray) -> np.ndarray:
         """Some ink pixels of a source -> bool on the pixels that the model saw, with the ink's faint edges."""
-        size = self.words[image].pixels.shape[::-1]
-        part, whole = (
-            cv2.GaussianBlur(cv2.resize(mask.astype(np.float32), size, interpolation=cv2.INTER_AREA), (5, 5), 0.8)
-            for mask in (chosen & self.masks[image], self.masks[image])
-        )
+        word = self.words[image]
+        size = np.maximum(1, (word.forward.diagonal() * word.source.shape[::-1]).round()).astype(int).tolist()
+        rest = between_centres(word.forward * (*np.divide(word.source.shape[::-1], size), 1))
+        both = np.dstack([chosen & self.masks[image], self.masks[image]]).astype(np.float32)
+        both = cv2.warpAffine(cv2.resize(both, size, interpolation=cv2.INTER_AREA), rest, word.pixels.shape[::-1])
+        part, whole = cv2.split(cv2.GaussianBlur(both, (5, 5), 0.8))
         return part > whole / 2
 
     @cached_property
@@ -80,8 +81,10 @@ class References:
         """For each inked source pixel, its patch's place in the flattened (image, row, col)."""
         places = []
         for image, (word, pixels) in enumerate(zip(self.words, self.shapes.inked)):
-            axes = zip(pixels, word.pixels.shape, word.source.shape, self.patch, self.grid)
-            row, col = (np.minimum(at * seen // (whole * size), count - 1) for at, seen, whole, size, count in axes)
+            seen = word.forward[::-1] @ np.stack([pixels[1] + 0.5, pixels[0] + 0.5, np.ones(len(pixels[0]))])
+            row, col = (
+                (at // size).astype(int).clip(0, count - 1) for at, size, count in zip(seen, self.patch, self.grid)
+            )
             places.append((image * self.grid[0] + row) * self.grid[1] + col)
         return np.concatenate(places)
 

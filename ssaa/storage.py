@@ -14,6 +14,8 @@ from PIL import Image
 
 from scriptvit.errors import InputError
 from scriptvit.intake import Word
+from scriptvit.intake.level import Pose
+from scriptvit.intake.word import Levelled
 from scriptvit.layout.line import side_by_side
 from scriptvit.storage.files import PathLike, generated_png, user_path
 from scriptvit.storage.results import ResultFormat, digest
@@ -26,7 +28,7 @@ from ssaa.references import COLUMNS, References, stroke_table
 from ssaa.settings import Settings
 from ssaa.tables import as_csv
 
-FORMAT, RECORD = ResultFormat("ssaa-explanation", 1), "explanation.json"
+FORMAT, RECORD = ResultFormat("ssaa-explanation", 2), "explanation.json"
 FILES = ["figure.png", "generated.png", "strokes.csv", "arrays.npz"]
 ARRAYS = ("generated", "edges", "attention", "scores")
 
@@ -86,8 +88,16 @@ def pack_words(words: Sequence[Word]) -> tuple[dict[str, np.ndarray], list[dict[
     """-> the references' arrays by name, and the rest of them as plain values."""
     arrays = {f"word_{n}": word.pixels for n, word in enumerate(words)}
     arrays |= {f"source_{n}": word.source for n, word in enumerate(words)}
-    images = [{key: getattr(word, key) for key in ("name", "top", "left", "text", "span")} for word in words]
-    return arrays, [image | ({} if w.warp is None else {"warp": w.warp.tolist()}) for image, w in zip(images, words)]
+    return arrays, [_describe(word) for word in words]
+
+
+def _describe(word: Word) -> dict[str, Any]:
+    image = {key: getattr(word, key) for key in ("name", "top", "left", "text", "span")}
+    if word.warp is not None:
+        image["warp"] = word.warp.tolist()
+    if word.levelled:
+        image["levelled"] = {"pose": asdict(word.levelled.pose), "forward": word.forward.tolist()}
+    return image
 
 
 def unpack_words(arrays: Any, images: list[dict[str, Any]]) -> tuple[Word, ...]:
@@ -101,6 +111,7 @@ def unpack_words(arrays: Any, images: list[dict[str, Any]]) -> tuple[Word, ...]:
             image["text"],
             tuple(image["span"]),
             np.array(image["warp"]) if "warp" in image else None,
+            levelled=(own := image.get("levelled")) and Levelled(Pose(**own["pose"]), np.array(own["forward"])),
         )
         for n, image in enumerate(images)
     )

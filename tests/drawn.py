@@ -11,7 +11,8 @@ from scriptvit.alphabet import Alphabet
 from scriptvit.htr.compose import Chart
 from scriptvit.intake import read_word
 from scriptvit.model.config import CONFIGS
-from scriptvit.model.generator import Generator
+from scriptvit.model.flow_generator import FlowGenerator
+from scriptvit.model.pixel_generator import PixelGenerator
 
 TEXTS = ["hold", "scale", "chart", "loach", "quick", "shore", "ochre", "laser", "jumps", "echo", "coral", "harsh"]
 
@@ -25,7 +26,8 @@ def draw_word(text, slant=0.2, pen=1, ink=40, size=56):
 
 def untrained(name):
     torch.manual_seed(0)
-    return Generator(CONFIGS[name], Alphabet(tuple("abcdefghijklmnopqrstuvwxyz"))).eval().requires_grad_(False)
+    kind = PixelGenerator if name == "paper" else FlowGenerator
+    return kind(CONFIGS[name], Alphabet(tuple("abcdefghijklmnopqrstuvwxyz"))).eval().requires_grad_(False)
 
 
 def draw_photo(seed=0):

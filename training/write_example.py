@@ -13,15 +13,13 @@ from scriptvit.storage.files import save_generated, write_bytes
 from scriptvit.weights import EXAMPLE_STYLE
 
 WORDS = ["chapel", "forest", "lights", "shadow", "brook"]
-ZOOM = 3
 
 
 def main(style: str) -> None:
     scribe = scriptvit.load()
     for text in WORDS:
-        word = Image.fromarray(scribe.words(style, text)[0])
-        large = word.resize((ZOOM * word.width, ZOOM * word.height), Image.Resampling.BICUBIC)
-        save_generated(ImageOps.expand(large, 8, 255), EXAMPLE_STYLE / f"{text}.png")
+        word = Image.fromarray(scribe.words(style, text, height=None)[0])
+        save_generated(ImageOps.expand(word, 8, 255), EXAMPLE_STYLE / f"{text}.png")
     texts = json.dumps({f"{text}.png": text for text in WORDS}, indent=1)
     write_bytes(EXAMPLE_STYLE / "transcriptions.json", f"{texts}\n".encode())
 

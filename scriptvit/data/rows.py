@@ -10,8 +10,9 @@ from scriptvit.data.tables import Record, csv_records, parquet_records
 from scriptvit.errors import InputError
 from scriptvit.intake.listing import Listing, is_hidden, list_folder
 from scriptvit.intake.transcriptions import FolderTexts, folder_texts
-from scriptvit.storage.files import PathLike, read_text
+from scriptvit.storage.files import PathLike, read_text, user_path
 
+DATA_RULES = 2  # the version of the rules by which files become examples; 1 is that of version 0.2
 SPLITS = {"test": r"test(ing|set)?|eval(uation)?|h[oe]ld.?out", "validation": r"val(id|idation|set)?|dev(elopment)?"}
 SYNTHESIS_RECORD = "synthesis.json"  # lies beside the words that `scriptvit synthesize` wrote, and is no input
 IAM_ROW = re.compile(r"^\w+-\w+-\d+-\d+\s+(ok|err?)\s+\d", re.MULTILINE)
@@ -27,7 +28,7 @@ class Row:
     writer: str
     page: str = ""
     split: str = ""  # "test" or "validation", however the source spells that; else its own word in lower case
-    problem: str = ""  # if the row is only to be named: one line with its name and the cause. It then has no image.
+    problem: str = ""  # if the row is only to be named: one line with its name and the cause.
 
     @property
     def held_out(self) -> bool:
@@ -40,7 +41,7 @@ def read_rows(source: PathLike) -> Iterator[Row]:
 
     Each file in a folder is either read for some row, or named by a row that has a `problem`.
     """
-    path = Path(source).expanduser()
+    path = user_path(source)
     if not path.exists():
         raise InputError(f"{path} does not exist: check the path.")
     if path.is_dir():
@@ -144,7 +145,6 @@ def _iam(root: Path, words: Path, accounted: set[Path]) -> Iterator[Row]:
         # The header lists a count of components before the box, which the download's rows lack.
         text = fields[8:] if len(fields) > 8 and fields[6].lstrip("-").isdigit() else fields[7:]
         accounted.add(image := images / form.split("-")[0] / form / f"{name}.png")
-        if fields[:1] in (["err"], ["er"]):  # the header spells it "er"
-            yield _named(name, f"{name} is marked err in {words.name}: IAM may have cut it out wrongly.")
-        else:
-            yield Row(name, image, " ".join(text), writers.get(form, ""), form)
+        wrong = fields[:1] in (["err"], ["er"])  # the header spells it "er"
+        problem = f"{name} is marked err in {words.name}: IAM may have cut it out wrongly." * wrong
+        yield Row(name, image, " ".join(text), writers.get(form, ""), form, problem=problem)

@@ -11,14 +11,15 @@ from scriptvit.intake.photo import MOST_PAGES, Notes
 from scriptvit.intake.sources import MOST_OFFERED, REFERENCES
 from scriptvit.intake.word import Photo
 from scriptvit.model.protocol import HandwritingModel
-from scriptvit.storage.files import PathLike
+from scriptvit.model.running import widest_word
+from scriptvit.storage.files import PathLike, user_path
 
 
 class Writers:
     """The writers under a folder, or in anything that `scriptvit train --data` reads."""
 
     def __init__(self, styles: PathLike) -> None:
-        self._root, self._rows, self.problems = Path(styles).expanduser(), dict[str, list[Row]](), list[str]()
+        self._root, self._rows, self.problems = user_path(styles), dict[str, list[Row]](), list[str]()
         for row in read_rows(self._root):
             if row.problem:
                 self.problems.append(_legible(row.problem))
@@ -55,7 +56,9 @@ class Writers:
                 notes.skipped.append(str(error))
         problems = [*notes.skipped, *notes.doubts]
         try:
-            return read_style(words[:MOST_OFFERED], references or REFERENCES, model.height, model.canvas[1]), problems
+            return read_style(
+                words[:MOST_OFFERED], references or REFERENCES, model.height, widest_word(model)
+            ), problems
         except InputError as error:
             return None, [*problems, f"{name} is left out. {error}"]
 

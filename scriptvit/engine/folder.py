@@ -50,6 +50,11 @@ class RunFolder(JobFolder):
             return None
         return (status := state.stat()).st_ino, status.st_mtime_ns
 
+    def data_rules(self, present: int) -> int:
+        """A run goes on reading its data by the version of the rules that it began with. Version 1 recorded none."""
+        began = self.record().get("settings") if (self.path / "state.pt").exists() else None
+        return began.get("data_rules", 1) if began else present
+
     def start_digest(self, init: PathLike | None) -> str | None:
         """The hash of the checkpoint that a run starts from, which the run must not replace."""
         if init is None:

@@ -15,7 +15,6 @@ from scriptvit.intake.decode import decode
 from scriptvit.intake.listing import list_folder
 from scriptvit.intake.paper import corners_of, find_ink
 from scriptvit.intake.word import rescale
-from scriptvit.layout.hand import varied
 from scriptvit.layout.line import stamp
 
 ROWS = 2 * HEIGHT  # lines are composed at twice the size at which they are read
@@ -126,3 +125,14 @@ def _symbol(path: Path) -> tuple[np.ndarray, int, int]:
     if (found := find_ink(np.pad(grey, rim, constant_values=np.percentile(grey, 90)))) is None:
         raise InputError(f"{path} is blank.")
     return cv2.normalize(255 - found[0], None, 255, norm_type=cv2.NORM_INF), found[1][0] - rim, len(grey)
+
+
+def varied(ink: np.ndarray, rng: np.random.Generator, amount: float) -> np.ndarray:
+    """The same symbol as a hand would repeat it: a little wider or narrower, and bent. Its rim stays where it is."""
+    rows, cols = len(ink), max(2, round(ink.shape[1] * np.exp(0.03 * amount * rng.standard_normal())))
+    knots = rng.standard_normal((4, 3 + 2 * cols // rows, 2), np.float32) * np.float32(0.022 * amount * rows)
+    knots[[0, -1], :, 1] = knots[:, [0, -1], 0] = 0
+    field = cv2.resize(knots, (cols, rows), interpolation=cv2.INTER_CUBIC)
+    field[..., 0] += np.linspace(0, ink.shape[1] - 1, cols, dtype=np.float32)
+    field[..., 1] += np.arange(rows, dtype=np.float32)[:, None]
+    return cv2.remap(ink, field, None, cv2.INTER_CUBIC)

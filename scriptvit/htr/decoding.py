@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from scriptvit.alphabet import SPACE
 from scriptvit.htr.model import FRAME, MARGIN, Decoder, Reader, as_batch
-from scriptvit.train.alignment import place_posteriors
+from scriptvit.model.alignment import place_posteriors
 
 COLUMNS_AT_ONCE, UNSURE, MOST_CHANGES = 8000, 0.8, 8
 CONTEXT = 4  # symbols on each side of a change that it is judged with

@@ -1,51 +1,40 @@
 """The one phase of a reader's training."""
 
-import copy
 from collections.abc import Callable
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
 from scriptvit.engine.loop import Losses, Phase
-from scriptvit.engine.muon import Muon
+from scriptvit.engine.optimisers import Muon, adam, warm_then_decay
+from scriptvit.engine.weights import KeepsBest, update_ema
 from scriptvit.htr.augment import augment
 from scriptvit.htr.compose import Chart
 from scriptvit.htr.decoding import aligned, decode, decoder_losses, padded
 from scriptvit.htr.material import Material, Sample, composed, fewest_frames
 from scriptvit.htr.model import Reader, as_batch
 from scriptvit.metrics.reading import error_rate
-from scriptvit.train.phases import adam, follow
 
 COLUMNS = 3000  # of ink in a batch
-LOOK_EVERY, SHORTCUT, AVERAGE = 150, 0.2, 0.99
+SHORTCUT, AVERAGE = 0.2, 0.99
 SELF_FROM, SELF_SURE = 0.4, 0.85  # the progress at which self-training begins, and the confidence that it asks for
 
 
-class Readers(nn.Module):
-    """The reader that learns, its running average, and the best that the average has been on the validation lines."""
-
-    lowest: Tensor
-    stale: Tensor
-
+class Readers(KeepsBest[Reader]):
     def __init__(self, reader: Reader) -> None:
-        super().__init__()
+        super().__init__(reader)
         self.reader = reader
-        self.average, self.best = (copy.deepcopy(reader).requires_grad_(False).eval() for _ in range(2))
-        self.register_buffer("lowest", torch.tensor(1e6))
-        self.register_buffer("stale", torch.tensor(0))
 
 
 class Learning(Phase):
     name = "reader"
 
-    def __init__(
-        self, readers: Readers, material: Material, rate: float, patience: int, note: Callable[[float], None]
-    ) -> None:
+    def __init__(self, readers: Readers, material: Material, rate: float, patience: int) -> None:
         super().__init__(1.0)
         self.readers, self.reader, self.material = lambda: readers, readers.reader, material
-        self.rate, self.patience, self.note, self.progress = rate, patience, note, 0.0
+        self.rate, self.patience, self.progress = rate, patience, 0.0
         # A small source is drawn more often than its size asks, and a chart counts as a few hundred lines.
         sizes = np.array([300 if isinstance(s, Chart) else len(s) for s in material.sources]) ** 0.5
         self.chances = sizes / sizes.sum()
@@ -57,9 +46,9 @@ class Learning(Phase):
         self.optimisers = [Muon(inner.values(), self.rate, 0.1), adam(others, self.rate, (0.9, 0.99), 0.01)]
         self.clip = 5.0
 
-    def pace(self, step: int, progress: float) -> float:
+    def lr_factor(self, step: int, progress: float) -> float:
         self.progress = progress
-        return min(1, (step + 1) / 40) * min(1, 0.03 + 1.6 * (1 - progress))
+        return warm_then_decay(step, progress, 0.03)
 
     def _draw(self, rng: np.random.Generator) -> list[Sample]:
         """Lines of about one width from one source."""
@@ -111,20 +100,18 @@ class Learning(Phase):
         return losses
 
     def after_step(self, step: int) -> None:
-        follow(self.readers().average, self.reader, AVERAGE, step)
-        if (step + 1) % LOOK_EVERY == 0:
-            self.look()
+        update_ema(self.readers().average, self.reader, AVERAGE, step)
 
-    def look(self) -> None:
-        """Keep the average if it is the best yet, and finish once it has stopped getting better."""
-        readers, lines, cer = self.readers(), self.material.validation, 0.0
-        if lines:
-            symbols = readers.average.alphabet.symbols
-            read = [[symbols[n - 1] for n in d.outputs] for d in decode(readers.average, [line.ink for line in lines])]
-            self.note(cer := error_rate([line.symbols for line in lines], read))
-        # On CTC's first plateau nothing is read yet, and that is no reason to stop.
-        readers.stale.fill_(0 if cer < readers.lowest - 1e-6 or cer > 0.8 or not lines else int(readers.stale) + 1)
-        if cer <= readers.lowest + 1e-6:
-            readers.best.load_state_dict(readers.average.state_dict())
-            readers.lowest.fill_(cer)
+    def validate(self) -> dict[str, float]:
+        """Finishes once the average has stopped getting better."""
+        readers, lines = self.readers(), self.material.validation
+        if not lines:
+            readers.offer(None)
+            return {}
+        symbols = readers.average.alphabet.symbols
+        read = [[symbols[n - 1] for n in d.outputs] for d in decode(readers.average, [line.ink for line in lines])]
+        readers.offer(cer := error_rate([line.symbols for line in lines], read))
+        if cer > 0.8:  # on CTC's first plateau nothing is read yet, and that is no reason to stop
+            readers.stale.zero_()
         self.finished = 0 < self.patience <= int(readers.stale)
+        return {"composed_line_errors" if self.material.composed_validation else "cer": cer}

@@ -12,21 +12,12 @@ from pathlib import Path
 from scriptvit.data.markup import Element
 from scriptvit.data.provenance import DETAILS
 from scriptvit.data.xmlfile import XmlFile, parse_xml
-from scriptvit.engine.folder import RunFolder
 from scriptvit.errors import InputError
 from scriptvit.htr.crop import Crop, cut_line
 from scriptvit.htr.layouts import Line, paired_line
 from scriptvit.htr.lines import read_lines, table_lines
 from scriptvit.intake.listing import image_stem, list_folder
 from scriptvit.intake.transcriptions import TRANSCRIPTIONS
-
-DATA_RULES = 2  # the version of the rules by which files become lines; 1 is that of version 0.2, which recorded none
-
-
-def data_rules(run: RunFolder) -> int:
-    """A run goes on reading its data by the rules that it began with."""
-    began = run.record().get("settings") if (run.path / "state.pt").exists() else None
-    return began.get("data_rules", 1) if began else DATA_RULES
 
 
 def read_lines_as_before(path: Path, named: bool, problems: list[str]) -> Iterator[Line]:

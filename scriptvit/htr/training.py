@@ -5,26 +5,24 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from scriptvit.alphabet import Alphabet
+from scriptvit.data.rows import DATA_RULES
 from scriptvit.engine.folder import RunFolder
-from scriptvit.engine.loop import Loop, Position
-from scriptvit.engine.team import join_team
+from scriptvit.engine.loop import Budget
+from scriptvit.engine.run import open_run
+from scriptvit.engine.weights import carry_over
 from scriptvit.errors import InputError
 from scriptvit.htr.checkpoint import ReaderCheckpoint
 from scriptvit.htr.compose import Chart
 from scriptvit.htr.decoding import decode
-from scriptvit.htr.learning import LOOK_EVERY, Learning, Readers
-from scriptvit.htr.legacy import data_rules
+from scriptvit.htr.learning import Learning, Readers
 from scriptvit.htr.material import Material
 from scriptvit.htr.model import ARCHITECTURES, Reader
 from scriptvit.htr.symbols import needs_names
 from scriptvit.intake.word import rescale
-from scriptvit.progress import Reporter
-from scriptvit.storage.files import PathLike, user_path
+from scriptvit.storage.files import PathLike
 from scriptvit.storage.tensors import to_fp16
-from scriptvit.train.networks import carry_over
 
 LINES_SEARCHED = 400  # of each source, for a picture of each symbol
 
@@ -64,67 +62,49 @@ def train(
 
     Ctrl-C or SIGTERM saves the state and then raises KeyboardInterrupt.
     """
-    plan, folder = plan or Plan(), RunFolder(user_path(out))
+    plan = plan or Plan()
     init = None if init is None else ReaderCheckpoint.file(init)
     start = None if init is None else ReaderCheckpoint.load(init)
-    settings = {"trains": "reader", **asdict(plan), "init": folder.start_digest(init)}
-    settings["data_rules"] = rules = data_rules(folder)
-    folder.check(settings)
-    with join_team(device) as team, Reporter(quiet or not team.leads) as reporter:
+    rules = RunFolder(out).data_rules(DATA_RULES)
+    with open_run(out, {"trains": "reader", **asdict(plan), "data_rules": rules}, init, device, quiet) as run:
         material = Material.read(
-            data, val, unlabelled, plan.named_symbols, plan.seed, reporter, plan.trust_guesses, rules == 1
+            data, val, unlabelled, plan.named_symbols, plan.seed, run.reporter, plan.trust_guesses, rules == 1
         )
         config, known = material.fit(plan.architecture), start.alphabet.symbols if start else ()
         symbols = material.symbols()
         named = plan.named_symbols or needs_names(symbols) or any(isinstance(s, Chart) for s in material.sources)
         alphabet = Alphabet((*known, *sorted(symbols - set(known))), named or needs_names(known))
-        folder.check(settings := settings | {"data": material.fingerprint()})
         sizes = [
             f"{len(s.examples)} symbols" if isinstance(s, Chart) else f"{len(s):,} lines" for s in material.sources
         ]
-        kind = "composed " * material.composed_validation
-        reporter.say(
-            f"Training {plan.architecture} on {' + '.join(sizes)}, on {team.size} x {team.device.type};"
-            f" the alphabet has {len(alphabet)} symbols, and {len(material.validation)} {kind}lines validate."
+        run.use_data(
+            material.fingerprint(),
+            f"Training {plan.architecture} on {' + '.join(sizes)}; the alphabet has {len(alphabet)} symbols,"
+            f" and {len(material.validation)} {'composed ' * material.composed_validation}lines validate.",
+            material.skipped,
         )
-        reporter.skipped(material.skipped, folder.path / "skipped.txt")
-        torch.manual_seed(plan.seed)
         reader = Reader(config, alphabet)
         if start:
             carry_over(reader, start.weights)
         readers = Readers(reader)
-        position = folder.resume(readers, reporter) or Position()
-        readers.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        run.resume(readers)
         origin: dict = {"made_by": "scriptvit htr train", "plan": asdict(plan), "init": start.origin if start else None}
         origin["data"] = [Path(path).resolve().name for path in data]
 
-        def note(cer: float) -> None:
-            row = {"phase": "validation", "step": position.steps + 1, "seconds": round(position.seconds, 1)}
-            position.log.append(
-                row | {"composed_line_errors" if material.composed_validation else "cer": round(cer, 4)}
-            )
+        def save_model(path: Path, done: dict, at_leisure: bool) -> None:
+            finished = run.position.phase > 0
+            examples = (start.examples if start else {}) | (_examples(readers.best, material) if finished else {})
+            ReaderCheckpoint(config, alphabet, to_fp16(readers.best), origin | done, examples).save(path)
 
-        phase = Learning(readers, material, plan.rate, plan.patience, note)
-
-        def save(at_leisure: bool) -> None:
-            if not team.leads:
-                return
-            if (done := position.phase > 0) and position.steps % LOOK_EVERY:
-                phase.look()
-            if at_leisure and position.log:
-                folder.draw_losses(position.log)
-            about = origin | {"steps": position.steps, "seconds": round(position.seconds)}
-            examples = (start.examples if start else {}) | (_examples(readers.best, material) if done else {})
-            ReaderCheckpoint(config, alphabet, to_fp16(readers.best), about, examples).save(folder.path / "model.pt")
-            folder.save_state(readers.state_dict(), position)
-
-        loop = Loop([phase], team, plan.seed, plan.steps, 60 * plan.minutes, False, position, save, reporter.show)
-        folder.run(loop, settings, material.skipped, reporter)
+        phase = Learning(readers, material, plan.rate, plan.patience)
+        run.train(readers, [phase], Budget(plan.steps, plan.minutes, mixed_precision=False), save_model)
         if material.composed_validation:
-            reporter.say("Its error rate is unknown, since it was validated on composed lines. Score it on real ones.")
+            run.reporter.say(
+                "Its error rate is unknown, since it was validated on composed lines. Score it on real ones."
+            )
         elif material.validation:
-            reporter.say(f"Its CER on the validation lines is {float(readers.lowest):.1%}.")
-    return folder.path / "model.pt"
+            run.reporter.say(f"Its CER on the validation lines is {float(readers.lowest):.1%}.")
+    return run.model_file
 
 
 def _examples(reader: Reader, material: Material) -> dict[str, np.ndarray]:

@@ -2,7 +2,7 @@
 
 from scriptvit.intake.listing import image_files
 from scriptvit.intake.page.reading import is_one_line
-from scriptvit.intake.photo import find_words
+from scriptvit.intake.photo import Notes, find_words
 from scriptvit.intake.sources import Choice, StyleSource, read_style
 from scriptvit.intake.word import CANVAS_WIDTH, HEIGHT, Word, read_word
 
@@ -10,6 +10,7 @@ __all__ = [
     "CANVAS_WIDTH",
     "HEIGHT",
     "Choice",
+    "Notes",
     "StyleSource",
     "Word",
     "find_words",

@@ -1,4 +1,4 @@
-"""Which words show a hand best: those that are clean, long, and have many different letters."""
+"""Which words show a hand best: those that are typical of it, clean and long."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,12 @@ import numpy as np
 
 from scriptvit.intake.word import Word
 
-SHORTLIST = 4  # times as many words as are wanted
+FEWEST = 6  # fewer words than this cannot say what is typical
+ODD = 3.0  # a word is untypical if one of its traits lies this many of the usual deviations from the median
+LEAST_DEVIATIONS = (0.11, 0.09, 0.16, 0.22, 0.14, 0.14)  # of `_traits`: less than this is no difference in a hand
+PRINTED = 0.57  # of `_squareness`: most typeset words are above it, and most handwritten ones far below
+APART = 0.17  # how much squarer print must be than the rest, or it is only the neater half of a neat hand
+SURE = 0.3  # a crop that is less surely one whole, clean word is not used unasked
 
 
 def stroke_count(word: Word) -> float:
@@ -17,28 +22,60 @@ def stroke_count(word: Word) -> float:
     return np.count_nonzero(inked[:, 1:] > inked[:, :-1]) / len(ink)
 
 
-def most_useful(words: Sequence[Word], count: int) -> list[int]:
-    """Positions in `words`, in order. Word images go by their strokes alone, and a tie goes to the earlier."""
-    if len(words) <= count:
+def most_useful(words: Sequence[Word], count: int, only_typical: bool = False) -> list[int]:
+    """Up to `count` positions in `words`, in order. Untypical words come last or, if `only_typical`, not at all."""
+    if len(words) <= count and not only_typical:
         return list(range(len(words)))
-    worth = np.array([stroke_count(word) for word in words])
-    if all(word.photo is None for word in words):
-        return sorted(np.argsort(-worth, kind="stable")[:count].tolist())
-    # On a page, what is very long may well be two words.
-    worth = np.sqrt(worth * [word.source.shape[1] for word in words])
-    worth = np.minimum(worth, np.percentile(worth, 92)) ** 0.7 * [word.sure**2 for word in words]
-    shapes = {n: _shapes(words[n]) for n in np.argsort(-worth, kind="stable")[: SHORTLIST * count].tolist()}
-    chosen, seen = [], set[bytes]()
-    for _ in range(count):
-        chosen.append(max(shapes, key=lambda n: worth[n] * (1 + len(shapes[n] - seen) / len(shapes[n]))))
-        seen |= shapes.pop(chosen[-1])
-    return sorted(chosen)
+    oddness, worth = _oddness(words), np.array([stroke_count(word) for word in words])
+    if any(word.photo for word in words):  # on a page, what is very long may well be two words
+        worth = np.minimum(worth, np.percentile(worth, 85)) * [word.sure**2 for word in words] / (1 + oddness / ODD)
+    typical = (oddness < ODD) & [word.sure > SURE for word in words]
+    order = np.lexsort((-worth, ~typical))[: min(count, typical.sum()) if only_typical and typical.any() else count]
+    return sorted(order.tolist())
 
 
-def _shapes(word: Word) -> set[bytes]:
-    """Coarse pictures of each stretch of about one letter. Words with the same letters share many."""
-    ink = cv2.resize(
-        255 - word.pixels, (max(2, 5 * word.pixels.shape[1] // len(word.pixels)), 5), None, 0, 0, cv2.INTER_AREA
-    )
-    inked = ink > ink.mean()
-    return {inked[:, col : col + 2].tobytes() for col in range(inked.shape[1] - 1)}
+def _oddness(words: Sequence[Word]) -> np.ndarray:
+    """How far each word is from the usual one, in its most unusual trait. Print beside handwriting is odd."""
+    if len(words) < FEWEST:
+        return np.zeros(len(words))
+    printed, traits = _printed(words), np.array([_traits(word) for word in words])
+    photos = np.array([id(word.photo) for word in words])
+    for photo in set(photos.tolist()):  # lengths compare only within a photo; word images go by their pen
+        own = photos == photo
+        if photo == id(None):
+            traits[own, 1:4] -= traits[own, 1:2]
+        traits[own, :4] -= np.median(traits[own & ~printed if (own & ~printed).any() else own, :4], 0)
+    off = np.abs(traits - np.median(traits[~printed], 0))
+    return (off / np.maximum(1.5 * np.median(off[~printed], 0), LEAST_DEVIATIONS)).max(1) + 2 * ODD * printed
+
+
+def _traits(word: Word) -> list[float]:
+    """Darkness, pen, the small letters' band, the spread of the ink, the thickest blot, and slant."""
+    own = word.measures
+    shown = cv2.copyMakeBorder(255 - word.source, 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+    depth = cv2.distanceTransform((shown > 128 * own.darkness).view(np.uint8), cv2.DIST_L2, 3).max()
+    lengths = own.darkness, own.thickness, own.band, own.spread, (depth + 1) / (own.thickness + 1)
+    return [*np.log(lengths), own.shear / (own.upright + 1e-6)]
+
+
+def _printed(words: Sequence[Word]) -> np.ndarray:
+    """Short words cannot tell, so each goes with its neighbours. If nearly all are printed, print is the style."""
+    long = [n for n, word in enumerate(words) if word.source.shape[1] > 6 * word.measures.band]
+    if len(long) < 3:
+        return np.zeros(len(words), bool)
+    square = np.array([_squareness(words[n]) for n in long])
+    square = np.median([square, np.pad(square, 1, "reflect")[2:], np.pad(square, 1, "reflect")[:-2]], 0)
+    square = np.interp(np.arange(len(words)), long, square)
+    printed = square > PRINTED
+    if not printed.any() or (~printed).sum() < max(3, 0.05 * len(words)):
+        return np.zeros(len(words), bool)
+    return printed & (np.median(square[printed]) - np.median(square[~printed]) > APART)
+
+
+def _squareness(word: Word) -> float:
+    """How abruptly the ink begins at the top of the small letters and ends at their foot, from 0 to about 1."""
+    rows = np.concatenate([[0], (255 - word.source).sum(1, dtype=float).cumsum()])
+    step = word.measures.band / 12
+    rows = np.diff(np.interp(np.arange(-3 * step, len(rows) + 3 * step, step), np.arange(len(rows)), rows))
+    rises = (rows[2:] - rows[:-2]) / rows.max()
+    return float(rises.max() - rises.min()) / 2

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
@@ -10,7 +9,7 @@ from scriptvit.errors import InputError
 from scriptvit.intake.sources import Choice
 from scriptvit.intake.transcriptions import TRANSCRIPTIONS
 from scriptvit.intake.word import Word, rescale
-from scriptvit.storage.files import PathLike, new_folder
+from scriptvit.storage.files import PathLike, new_folder, user_path
 
 HIGH, WIDE, GAP, LABEL = 48, 1400, 16, 22
 CHOSEN = (20, 101, 184)
@@ -44,7 +43,7 @@ def save_labelled(words: Sequence[Word], texts: Sequence[str], folder: PathLike)
     }
     if not labelled:
         raise InputError("No crop has a text: type what some of them say.")
-    with new_folder(Path(folder).expanduser()) as draft:
+    with new_folder(user_path(folder)) as draft:
         for name, (word, _) in labelled.items():
             Image.fromarray(word.source).save(draft / name)
         listed = {name: text for name, (_, text) in labelled.items()}

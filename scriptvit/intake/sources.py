@@ -17,11 +17,14 @@ from scriptvit.intake.listing import list_folder
 from scriptvit.intake.photo import MOST_PAGES, Notes, find_words
 from scriptvit.intake.transcriptions import TRANSCRIPTIONS, texts_of
 from scriptvit.intake.word import CANVAS_WIDTH, HEIGHT, Photo, Word
+from scriptvit.storage.files import user_path
 from scriptvit.weights import EXAMPLE_STYLE
 
 REFERENCES = 5
 MOST_OFFERED = 2000
-MOST_SHOWN = 200
+MOST_SHOWN = 400
+MOST_TYPICAL = 150  # more words than this say nothing more about a hand
+MOST_NAMED = 20  # of more chosen words, those that were left out are given by number instead
 AT_ONCE = 8  # images that are read before it is asked whether there are enough
 NO_IMAGES = "give a folder with PNG, JPEG, HEIC, TIFF, WebP, BMP or PDF files"
 WORTH_THREADS = 20_000  # bytes a file; smaller ones are read sooner one after another
@@ -47,6 +50,9 @@ class Choice:
     @property
     def summary(self) -> str:
         which = f"{len(self.chosen)} of {self.offered} words"
+        if len(self.chosen) > MOST_NAMED:
+            rest = ", ".join(str(n) for n in range(1, self.offered + 1) if n not in self.numbers)
+            return f"Style: {which}" + (f"; of those that `scriptvit crops` shows, all but {rest}" if rest else "")
         return f"Style: {which + ': ' if len(self.chosen) < self.offered else ''}{', '.join(self.chosen)}"
 
     def __str__(self) -> str:
@@ -66,13 +72,14 @@ def read_style(
     *,
     kind: str = "auto",
     crops: Sequence[int] = (),
+    every: bool = False,
 ) -> Choice:
     """Read a folder, a file, or several paths, PIL images or arrays. `None` is the bundled example.
 
     Lines and pages are cut into words; `kind` overrides what each image is taken for. Of more than `references`
     words, the most useful are taken, in their given order. By default that is five from a folder, a line or a page,
-    and every word that is given by itself. `crops` chooses by number instead, from 1. Words wider than `width` are
-    then split, so the model may be shown more.
+    and every word that is given by itself. With `every`, it is all the typical ones. `crops` chooses by number
+    instead, from 1. Words wider than `width` are then split, so the model may be shown more.
 
     `texts` says what each image says. With `None`, files are looked up in a `transcriptions.json` beside or above them,
     or in a `.gt.txt` or `.txt` of the same name.
@@ -87,7 +94,9 @@ def read_style(
         raise InputError(f"There is no crop {wrong[0]}: give 1 to {len(offered)}, as `scriptvit crops` numbers them.")
     whole = sum(word.photo is None for word in offered)
     count = references or (REFERENCES if from_folder else max(REFERENCES, whole))
-    numbers = list(dict.fromkeys(crops)) or [n + 1 for n in most_useful(offered, count)]
+    if every := every and not references and bool(from_folder or whole < len(offered)):
+        count = MOST_TYPICAL
+    numbers = list(dict.fromkeys(crops)) or [n + 1 for n in most_useful(offered, count, only_typical=every)]
     chosen = [offered[number - 1] for number in numbers]
     words = tuple(piece for word in chosen for piece in word.split(width) if piece.pixels.min() < 255)
     if len(words) > MOST_SHOWN:
@@ -108,7 +117,7 @@ def _gather(
     for item in items:
         if not isinstance(item, str | os.PathLike):
             sources.append(item)
-        elif not (path := Path(item).expanduser()).is_dir():
+        elif not (path := user_path(item)).is_dir():
             sources.append(path)
         else:
             sources += (images := _images_in(path, notes))
@@ -154,7 +163,7 @@ def _read_all(
     def read(number: int) -> tuple[list[Word], Notes]:
         source, path, own = sources[number], paths[number], Notes()
         if isinstance(source, Word):
-            return [replace(source, text=known.get(number, source.text))], own
+            return [replace(source.unlevelled(height), text=known.get(number, source.text))], own
         try:
             return find_words(source, Path(path).name, height, kind, known.get(number, ""), path, notes=own), own
         except InputError as error:

@@ -1,15 +1,13 @@
 """Words -> a line."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from scriptvit.alphabet import Symbols
 from scriptvit.intake.word import rescale
-from scriptvit.layout.hand import Hand, varied
-
-AT_ONCE = 512
+from scriptvit.layout.hand import Sized
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,27 +23,33 @@ class Placed:
 
 
 def side_by_side(words: Sequence[np.ndarray]) -> np.ndarray:
-    """uint8 words of one height, as the model draws them -> one image, with half that height between them."""
-    gap = np.full((len(words[0]), len(words[0]) // 2), 255, np.uint8)
-    return np.hstack([part for word in words for part in (gap, word)][1:])
+    """uint8 words -> one image, on which they are centred, with half the tallest's height between them."""
+    rows = max(map(len, words))
+    spare = [rows - len(word) for word in words]
+    padded = [
+        np.pad(word, ((n // 2, n - n // 2), (rows // 2, 0)), constant_values=255) for word, n in zip(words, spare)
+    ]
+    return np.hstack(padded)[:, rows // 2 :]
 
 
 def set_lines(
-    hand: Hand, texts: Sequence[Symbols], rng: np.random.Generator, variation: float, width: float = np.inf
+    words: Iterable[Sized],
+    x_height: float,
+    space: float,
+    rng: np.random.Generator,
+    variation: float,
+    width: float = np.inf,
 ) -> Iterator[list[Placed]]:
-    """A paragraph's words on one baseline and at one x-height, wrapped at `width`. A wider word is squeezed."""
+    """A paragraph's words on one baseline, about `space` apart, wrapped at `width`. A wider word is squeezed."""
     line: list[Placed] = []
     edge = drift = 0.0
-    for word in (
-        word for start in range(0, len(texts), AT_ONCE) for word in hand.write(texts[start : start + AT_ONCE])
-    ):
-        ink = varied(word.ink, rng, variation)
-        ink = rescale(ink, len(ink), int(min(width, ink.shape[1])))
-        drift = 0.6 * drift + 0.035 * variation * hand.x_height * rng.standard_normal()
+    for word in words:
+        ink = rescale(word.ink, len(word.ink), int(min(width, word.ink.shape[1])))
+        drift = 0.6 * drift + 0.035 * variation * x_height * rng.standard_normal()
         # A slanted word overhangs its neighbour, so spaces are measured between the letters' bodies.
-        first, last = _body_ends(ink, word.baseline, hand.x_height)
-        left: float = edge + hand.space * np.exp(0.12 * variation * rng.standard_normal()) - first if line else 0
-        left = max(left, line[-1].right + 0.5 * hand.space) if line else 0
+        first, last = _body_ends(ink, word.baseline, x_height)
+        left: float = edge + space * np.exp(0.12 * variation * rng.standard_normal()) - first if line else 0
+        left = max(left, line[-1].right + 0.5 * space) if line else 0
         if left + ink.shape[1] > width:
             yield line
             line, left = [], 0

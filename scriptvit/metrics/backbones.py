@@ -1,5 +1,7 @@
 """The networks through which words are compared: the reference ones from a path, or named stand-ins."""
 
+__lazy_modules__ = ["timm"]
+
 import hashlib
 import io
 from collections.abc import Callable, Iterator, Sequence
@@ -17,15 +19,14 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from scriptvit.checkpoint import Checkpoint
-from scriptvit.devices import choose_device
+from scriptvit.devices import choose_device, has_fast_bf16, mixed_precision
 from scriptvit.errors import InputError
 from scriptvit.intake import HEIGHT
 from scriptvit.intake.word import rescale
+from scriptvit.model.recogniser import Critic, read_words
 from scriptvit.progress import Reporter
 from scriptvit.storage.files import write_bytes
 from scriptvit.storage.results import digest
-from scriptvit.train.critics import Critic
-from scriptvit.train.validation import read_words
 from scriptvit.weights import CHECKPOINT
 
 INCEPTION, VGG, TROCR = "inception_v3.tv_in1k", "vgg16.tv_in1k", "microsoft/trocr-base-handwritten"
@@ -118,7 +119,8 @@ def _inception(path: Path | None, device: torch.device) -> Callable[[Words], np.
     def features(words: Words) -> np.ndarray:
         squares = torch.from_numpy(np.stack([leftmost_square(word) for word in words])).to(device)[:, None] / 255
         large = F.interpolate(squares, 299, mode="bilinear").expand(-1, 3, -1, -1)
-        return network((2 * large - 1).contiguous(memory_format=torch.channels_last)).cpu().numpy()
+        with mixed_precision(device, wanted=path is None):  # the reference network runs as it was published
+            return network((2 * large - 1).contiguous(memory_format=torch.channels_last)).float().cpu().numpy()
 
     return features
 
@@ -165,12 +167,13 @@ def _trocr(name: str, device: torch.device) -> Callable[[Words], np.ndarray]:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         processor = transformers.TrOCRProcessor.from_pretrained(name)
-        network = transformers.VisionEncoderDecoderModel.from_pretrained(name).eval().to(device)
+        network = transformers.VisionEncoderDecoderModel.from_pretrained(name).eval()
+    network.to(device, torch.bfloat16 if has_fast_bf16(device) else torch.float32)
 
     def read(words: Words) -> np.ndarray:
         images = [np.dstack([rescale(word, 64, word.shape[1] * 64 // len(word))] * 3) for word in words]
         pixels = processor(images=images, return_tensors="pt", input_data_format="channels_last").pixel_values
-        tokens = network.generate(pixels.to(device), max_new_tokens=32, use_cache=True)
+        tokens = network.generate(pixels.to(device, network.dtype), max_new_tokens=32, use_cache=True)
         return np.array(processor.batch_decode(tokens, skip_special_tokens=True))
 
     return read

@@ -11,13 +11,14 @@ from scriptvit.checkpoint import Checkpoint
 from scriptvit.data.corpus import Corpus, load_corpus
 from scriptvit.devices import choose_device
 from scriptvit.errors import InputError
+from scriptvit.intake.sources import MOST_SHOWN, REFERENCES
 from scriptvit.metrics import scores
 from scriptvit.metrics.backbones import Backbones
 from scriptvit.metrics.intervals import Estimate, bootstrap, ratio_of_sums
 from scriptvit.metrics.samples import Sample, halves, imitate, writable
 from scriptvit.metrics.traits import TRAITS
 from scriptvit.progress import Reporter
-from scriptvit.storage.files import PathLike
+from scriptvit.storage.files import PathLike, user_path
 from scriptvit.storage.results import ResultFormat, digest
 from scriptvit.weights import CHECKPOINT
 
@@ -102,10 +103,13 @@ def evaluate(
     backbones: Backbones | None = None,
     seed: int = 0,
     quiet: bool = True,
+    references: int = REFERENCES,
 ) -> Evaluation:
     """Compare the words of a `checkpoint`, or those in the folder `generated`, with the real words in `data`."""
     if unknown := set(groups) - set(GROUPS):
         raise InputError(f"There is no metric {min(unknown)!r}: use {', '.join(GROUPS)}.")
+    if not 1 <= references <= MOST_SHOWN:
+        raise InputError(f"references is {references}: give 1 to {MOST_SHOWN}.")
     backbones = backbones or Backbones()
     generator = None if generated else Checkpoint.load(checkpoint).generator(choose_device(backbones.device))
     named = bool(generator and generator.alphabet.named)
@@ -116,8 +120,11 @@ def evaluate(
             if lost := len(a) - len(a := writable(corpus, a, generator)):
                 notes.append(f"{lost} words are left out: the model lacks a symbol, or the page has no other word.")
             pages = reporter.track(list(corpus.groups(corpus.pages).values()), "Writing")
-            fake, path = imitate(generator, corpus, a, seed, pages), Path(checkpoint or CHECKPOINT).expanduser()
-            scored = {"checkpoint": path.name, "sha256": digest(path)}
+            fake, path = (
+                imitate(generator, corpus, a, references, seed, pages),
+                user_path(checkpoint or CHECKPOINT),
+            )
+            scored: dict = {"checkpoint": path.name, "sha256": digest(path), "references": references}
         else:
             theirs = load_corpus([generated or ""], need_text=False, track=reporter.track)
             fake = Sample.of(theirs, np.random.default_rng(seed).permutation(len(theirs))[: len(a)])

@@ -1,10 +1,14 @@
 """95% intervals, by the bootstrap or the jackknife."""
 
 import warnings
+
+__lazy_modules__ = ["scipy.special"]
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import stdtrit
 
 RESAMPLES = 1000
 
@@ -42,8 +46,6 @@ def jackknife(value: float, partial: Sequence[float]) -> Estimate:
 
     It suits a distance between sets, which the bootstrap's repeated rows would inflate.
     """
-    from scipy.special import stdtrit
-
     groups = len(partial)
     reach = stdtrit(groups - 1, 0.975) * np.std(partial) * np.sqrt(groups - 1) if groups > 1 else np.nan
     return Estimate(value, float(value - reach), float(value + reach))

@@ -1,5 +1,7 @@
 """The style encoder: word images -> one memory token for each patch (the paper's equation 1)."""
 
+__lazy_modules__ = ["timm.models.vision_transformer"]
+
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,7 +10,7 @@ import torch.nn.functional as F
 from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
 
-from scriptvit.model.config import Config
+from scriptvit.model.config import PixelConfig
 
 INKED = 0.3
 
@@ -47,8 +49,13 @@ def take(tokens: Tensor, index: Tensor) -> Tensor:
     return tokens.gather(1, index[..., None].expand(-1, -1, tokens.shape[2]))
 
 
+def in_place(tokens: Tensor, places: Tensor, keep: Tensor) -> Tensor:
+    """Tokens (image, token, width) and their `places` -> (image, patch, width), shaped as `keep`."""
+    return tokens.new_zeros(*keep.shape, tokens.shape[2]).scatter(1, places[..., None].expand_as(tokens), tokens)
+
+
 class StyleEncoder(nn.Module):
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: PixelConfig) -> None:
         super().__init__()
         self.vit = VisionTransformer(
             img_size=config.canvas,

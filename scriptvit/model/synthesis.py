@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from scriptvit.model.config import Config
+from scriptvit.model.config import PixelConfig
 
 REACH = 0.52
 
@@ -58,7 +58,7 @@ def _instance_norm(x: Tensor) -> Tensor:
 
 
 class Synthesis(nn.Module):
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: PixelConfig) -> None:
         super().__init__()
         normed, (first, *_, last) = config.instance_norm, config.channels
         self.expand = nn.Linear(config.width, 2 * 4 * first)

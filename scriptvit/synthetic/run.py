@@ -5,22 +5,25 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from functools import lru_cache
+from itertools import chain, islice
 
 import numpy as np
 import torch
 from PIL import Image
 
 from scriptvit.alphabet import SPACE, Symbols, numbered_lines
-from scriptvit.checkpoint import Checkpoint
+from scriptvit.checkpoint import Checkpoint, Generator
 from scriptvit.data.writers import Writers
+from scriptvit.devices import mixed_precision
 from scriptvit.engine.team import join_team
 from scriptvit.errors import InputError
 from scriptvit.intake import Choice, Word
-from scriptvit.layout.hand import Hand, varied
+from scriptvit.intake.word import HEIGHT, to_height
+from scriptvit.layout.hand import Hand
 from scriptvit.layout.line import line_image, set_lines
-from scriptvit.layout.page import X_HEIGHT
-from scriptvit.model.generator import Generator
-from scriptvit.model.running import encode_words, write_words
+from scriptvit.layout.page import NEAT, X_HEIGHT
+from scriptvit.model.flow_generator import FlowGenerator
+from scriptvit.model.running import encode_references, write_words
 from scriptvit.progress import Reporter
 from scriptvit.storage.files import PathLike, generated_png, user_path
 from scriptvit.storage.results import digest
@@ -79,7 +82,8 @@ def synthesize(
             if (style := style_of(writer)) is None:
                 return
             some, rng = lines[start : start + TEXTS_A_PART], np.random.default_rng([seed, writer, start])
-            images = (_draw_lines if as_lines else _draw_words)(generator, style.words, some, rng)
+            with mixed_precision(team.device, isinstance(generator, FlowGenerator)):
+                images = (_draw_lines if as_lines else _draw_words)(generator, style.words, some, rng)
             samples = [
                 Sample(
                     f"{names[writer]}/{n:06}.png",
@@ -108,16 +112,17 @@ def synthesize(
 def _draw_words(
     model: Generator, style: Sequence[Word], lines: Sequence[list[Symbols]], rng: np.random.Generator
 ) -> list[np.ndarray]:
-    words = write_words(model, encode_words(model, [word.pixels for word in style]), [line[0] for line in lines])
-    return [255 - varied(255 - word, rng, 1) for word in words]
+    seeds = rng.integers(2**31, size=len(lines)).tolist()
+    words = write_words(model, encode_references(model, style), [line[0] for line in lines], seeds)
+    return [to_height(word.pixels, HEIGHT) for word in words]
 
 
 def _draw_lines(
     model: Generator, style: Sequence[Word], lines: Sequence[list[Symbols]], rng: np.random.Generator
 ) -> list[np.ndarray]:
-    hand = Hand(model, style, X_HEIGHT)
-    hand.write([word for line in lines for word in line])  # all at once, so that batches are full
-    return [line_image(next(set_lines(hand, line, rng, 1)), 4) for line in lines]
+    hand = Hand(model, style, X_HEIGHT, NEAT)
+    words = hand.write(chain.from_iterable(lines), rng)
+    return [line_image(next(set_lines(islice(words, len(line)), X_HEIGHT, hand.space, rng, 1)), 4) for line in lines]
 
 
 def _in_threads(write: Callable[[int], None], parts: list[int], reporter: Reporter) -> None:

@@ -1,65 +1,50 @@
 """Fine-tuning on a few dozen words by one writer, judged on some of them that are kept aside."""
 
-import copy
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch import nn
 
-from scriptvit.alphabet import Alphabet
+from scriptvit.alphabet import SPACE, Alphabet
 from scriptvit.checkpoint import Checkpoint
-from scriptvit.data.corpus import Corpus, load_corpus
+from scriptvit.data.corpus import load_corpus
+from scriptvit.data.rows import read_rows
 from scriptvit.devices import choose_device
-from scriptvit.engine.loop import Loop, Position
+from scriptvit.engine.loop import Budget, Loop, Position
 from scriptvit.engine.team import Team
 from scriptvit.errors import Diverged, InputError
-from scriptvit.intake import CANVAS_WIDTH
-from scriptvit.intake.word import rescale
+from scriptvit.intake.word import HEIGHT, to_height
 from scriptvit.metrics.reading import error_rate
-from scriptvit.model.running import encode_words, write_words
-from scriptvit.model.style import on_canvas
+from scriptvit.model.config import FlowConfig
+from scriptvit.model.glyphs import GlyphSet
+from scriptvit.model.recogniser import read_words
+from scriptvit.model.running import encode_references, write_words
 from scriptvit.progress import Reporter
-from scriptvit.storage.files import PathLike, not_ours
-from scriptvit.train import losses
-from scriptvit.train.batches import Batches
-from scriptvit.train.networks import Networks
+from scriptvit.storage.files import PathLike, check_writable, not_ours, user_path
+from scriptvit.train.episodes import make_episodes
+from scriptvit.train.examples import Examples
+from scriptvit.train.networks import FlowNetworks
+from scriptvit.train.phases import Course
 from scriptvit.train.recipe import Recipe
-from scriptvit.train.validation import read_words
-from scriptvit.train.writing import Writing
+from scriptvit.train.writer import Writing
 
 MADE_BY = "scriptvit adapt"
-STEPS, SECONDS, LOOK_EVERY = 300, 150, 25
+STEPS = 120
 FEWEST, ASIDE, MOST_ASIDE = 8, 0.2, 12
-GAIN, HARDER = 0.01, 0.025  # the least gain that counts, and how far the recogniser's CER may rise
+GAIN = 0.005  # the least share by which the loss on the words kept aside must fall
+HARDER = 0.01  # how far the recogniser's CER on the pangrams may rise
 PANGRAMS = "The quick brown fox jumps over lazy dogs while Jack packs my box with five dozen liquor jugs"
 PANGRAMS += " How vexingly daft zebras waltz when judge Morgan amazes some people with very exquisite opal jewels"
-RECIPE = Recipe(
-    steps=STEPS,
-    batch=2,
-    unseen=0.5,
-    augment=False,
-    echo=0.15,
-    rate=2e-4,
-    symbol_rate=4e-3,
-    ema=0.95,
-    adversarial=0.5,
-    ctc=2.0,
-    writer=0,
-    texture=10,
-    shape=20,
-    pixels=20,
-    lookup=0.2,
-    probe=0,
-)
+RECIPE = Recipe(steps=STEPS, batch=4, rate=2e-4, ema=0.9, habits=0, sketches=0, reuse=8)
 
 
 @dataclass(frozen=True)
 class Adapted:
     path: Path | None  # None if nothing was gained, and so nothing was written
-    before: float  # how far the kept-aside words lay from the generated ones
+    before: float  # how far the kept-aside words lay from what the model expected
     after: float
     step: int
     aside: int
@@ -74,28 +59,60 @@ class Adapted:
 
 
 class Adapting(Writing):
-    """Looks at the running average now and then, and remembers the best that is still legible."""
+    """Keeps the state that best predicts the words kept aside, among those that still write legibly."""
 
-    def prepare(self, judge: Callable[[], tuple[float, float]], deadline: float, must_change: bool) -> None:
-        self.judge, self.deadline = judge, deadline
-        self.before, self.legible = judge()
-        self.legible += HARDER * (4 if must_change else 1)  # new symbols are worth some legibility
-        self.best: tuple[float, int, dict | None] = np.inf if must_change else (1 - GAIN) * self.before, 0, None
+    name = "Adapting"
+    validate_every = round_steps = 20
+    decay = 0.0
 
-    def begin(self, go_on: Callable[[], bool]) -> None:
-        self.networks().generator.style_encoder.requires_grad_(False)
-        super().begin(go_on)
+    def __init__(self, course: Course, aside: Examples, known: Alphabet, must_change: bool) -> None:
+        """`must_change` is for new symbols, which the start cannot write at all."""
+        super().__init__(course, 1.0)
+        self.known, self.best_step, self._step = known, 0, 0
+        self.must_change = must_change
+        with torch.no_grad():
+            rng = np.random.default_rng(0)
+            written = Examples(course.examples.hands, course.examples.glyphs, course.recipe, as_written=True)
+            shown, asked = self.encoded_hand(written, rng), self.encoded_hand(aside, rng)
+            orders = [[[list(own)[n] for n in rng.permutation(len(own))] for own in (shown, asked)] for _ in range(12)]
+            self.held_out = [make_episodes([(first, second) for first, second in orders], 2, shown)]
+            self.before, self.legible = self.scores()["flow"], self._errors() + HARDER * (5 if self.must_change else 1)
+        course.networks.offer(None if self.must_change else (1 - GAIN) * self.before)
 
-    def pace(self, step: int, progress: float) -> float:
-        return min(1, (step + 1) / 15) * min(1, 0.1 + 2 * (1 - progress))
+    def learners(self) -> list[nn.Module]:
+        generator = self.course.networks.generator
+        return [
+            generator.content_encoder,
+            generator.fusion,
+            generator.to_pen,
+            generator.flow,
+            self.course.networks.guess,
+        ]
 
     def after_step(self, step: int) -> None:
-        self.follow(step)
-        self.finished = time.monotonic() > self.deadline
-        if (step + 1) % LOOK_EVERY == 0 or step + 1 == self.recipe.steps or self.finished:
-            distance, errors = self.judge()
-            if distance < self.best[0] and errors <= self.legible:
-                self.best = distance, step + 1, copy.deepcopy(self.networks().average.state_dict())
+        super().after_step(step)
+        self._step = step + 1
+
+    def validate(self) -> dict[str, float]:
+        networks, distance = self.course.networks, self.scores()["flow"]
+        first = self.must_change and not self.best_step
+        if distance < networks.lowest and (first or self._errors() <= self.legible) and networks.offer(distance):
+            self.best_step, self.after = self._step, distance
+        return {}
+
+    def _errors(self) -> float:
+        """The recogniser's CER on pangrams or, in another script, on the data's own texts."""
+        networks, corpus = self.course.networks, self.course.corpus
+        texts = [tuple(word) for word in PANGRAMS.split()] + corpus.texts[:12].tolist()
+        if not (texts := 3 * [text for text in texts if set(text) <= set(self.known.symbols)]):
+            return 0.0
+        longest = np.argsort(-corpus.widths, kind="stable")[:8]
+        style = encode_references(networks.average, [piece for word in longest for piece in corpus.reference(word)])
+        written = [
+            to_height(word.pixels, HEIGHT) for word in write_words(networks.average, style, texts, range(len(texts)))
+        ]
+        truth = [[self.known.index[symbol] for symbol in text] for text in texts]
+        return error_rate(truth, read_words(networks.recogniser.frozen(), written))
 
 
 def adapt(
@@ -108,52 +125,52 @@ def adapt(
     quiet: bool = True,
 ) -> Adapted:
     """Write the best checkpoint to `out`, or none if no step beat the one it started from."""
-    deadline, out, start = (
-        time.monotonic() + (np.inf if steps else SECONDS),
-        Path(out).expanduser(),
-        Checkpoint.load(checkpoint),
-    )
+    out, start = user_path(out), Checkpoint.load(checkpoint)
     _check_free(out, checkpoint)
-    if not {"recogniser", "classifier"} <= start.critics.keys() or not start.config.symbol_widths:
-        raise InputError(f"{checkpoint} was not trained by a staged recipe: adapt a small or compact model.")
+    check_writable(out)
+    if not isinstance(start.config, FlowConfig):
+        raise InputError(f"{checkpoint} is a model of the earlier design: adapt the bundled one, or use train --init.")
     with Reporter(quiet) as reporter:
-        corpus = load_corpus(data, start.alphabet.named, track=reporter.track)
+        # Words that a table holds out stay out, unless they are all that was given: one test writer's, say.
+        training = not all(row.held_out for path in data for row in read_rows(path))
+        corpus = load_corpus(data, start.alphabet.named, track=reporter.track, training=training)
         reporter.skipped(corpus.skipped)
         if len(set(corpus.writers)) > len(data):
             raise InputError(f"The data has {len(set(corpus.writers))} writers: give one's words, or use train --init.")
         if len(corpus) < FEWEST:
             raise InputError(f"The data has {len(corpus)} transcribed words: give at least {FEWEST}, and better 30.")
-        new = tuple(sorted(corpus.symbol_counts().keys() - set(start.alphabet.symbols)))
-        alphabet, team = Alphabet((*start.alphabet.symbols, *new), start.alphabet.named), Team(choose_device(device))
-        corpus = replace(corpus, pages=0 * corpus.pages, writers=np.full(len(corpus), "", object))
-        learn, aside = _split(corpus, set(new), seed)
+        known = {*start.alphabet.symbols, SPACE if start.alphabet.named else " "}
+        new, team = tuple(sorted(corpus.symbol_counts().keys() - known)), Team(choose_device(device))
+        alphabet = Alphabet(
+            tuple(dict.fromkeys((*start.alphabet.symbols, *sorted(corpus.symbol_counts())))), start.alphabet.named
+        )
         torch.manual_seed(seed)
-        networks = Networks(start.config, alphabet, start.critics["writers"], start.critics["channels"])
-        networks.start_from(start, RECIPE)
-        networks.average.load_state_dict(networks.generator.state_dict())
+        networks = FlowNetworks(start.config, alphabet, start.critics["channels"])
+        networks.start_from(start)
         networks.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        recipe = replace(RECIPE, steps=steps or STEPS)
-        phase = Adapting(networks, Batches(learn, alphabet, start.config, recipe, team.device), 1.0)
-        phase.name = "Adapting"
-        phase.prepare(_judge(networks, learn, aside, start.alphabet), deadline, bool(new))
+        course = Course(
+            networks, replace(RECIPE, steps=steps or STEPS), corpus, None, reporter.say, len(start.alphabet)
+        )
+        course.cut(lambda: True)
+        course.examples, aside = _split(course, len(GlyphSet(start.alphabet)), seed)
+        phase = Adapting(course, aside, start.alphabet, bool(new))
         try:
-            Loop([phase], team, seed, recipe.steps, 0, True, Position(), lambda _: None, reporter.show).run()
+            Loop([phase], team, seed, Budget(course.recipe.steps), Position(), lambda _: None, reporter.show).run()
         except Diverged:
             reporter.say("Training diverged; the best state before that is used.")
-    distance, step, weights = phase.best
-    if weights is None:
-        return Adapted(None, phase.before, phase.before, 0, len(aside), new)
-    networks.average.load_state_dict(weights)
-    origin = {"made_by": MADE_BY, "seed": seed, "words": len(learn), "steps": step, "init": start.origin}
+    count = len(aside.hands[0].words)
+    if not phase.best_step:
+        return Adapted(None, phase.before, phase.before, 0, count, new)
+    origin = {"made_by": MADE_BY, "seed": seed, "words": len(corpus) - count, "steps": phase.best_step}
     _check_free(out, checkpoint)
-    networks.checkpoint(origin, start.terms).save(out)
-    return Adapted(out, phase.before, distance, step, len(aside), new)
+    networks.checkpoint(origin | {"init": start.origin}, start.terms).save(out)
+    return Adapted(out, phase.before, phase.after, phase.best_step, count, new)
 
 
 def _check_free(out: Path, checkpoint: PathLike | None) -> None:
     if not out.exists():
         return
-    if checkpoint and out.samefile(Path(checkpoint).expanduser()):
+    if checkpoint and out.samefile(user_path(checkpoint)):
         raise InputError(f"This would replace {checkpoint}, which it starts from: choose another --out.")
     try:
         ours = Checkpoint.load(out).origin.get("made_by") == MADE_BY
@@ -163,36 +180,14 @@ def _check_free(out: Path, checkpoint: PathLike | None) -> None:
         raise not_ours(out)
 
 
-def _split(corpus: Corpus, new: set[str], seed: int) -> tuple[Corpus, Corpus]:
-    """Words with a new symbol, and then the shortest, are the last to be kept aside."""
-    order = np.random.default_rng(seed).permutation(len(corpus)).tolist()
-    order.sort(key=lambda word: (not new.isdisjoint(corpus.texts[word]), len(corpus.texts[word]) < 3))
-    count = min(MOST_ASIDE, max(2, round(ASIDE * len(corpus))))
-    return corpus.subset(np.array(order[count:])), corpus.subset(np.array(order[:count]))
-
-
-def _judge(networks: Networks, learn: Corpus, aside: Corpus, known: Alphabet) -> Callable[[], tuple[float, float]]:
-    """-> a function that gives the average's distance to the words kept aside, and its CER on other words."""
-    generator, critics = networks.average, (networks.recogniser.frozen(), networks.classifier.frozen())
-    shown = [learn.pixels(word)[:, :CANVAS_WIDTH] for word in np.argsort(-learn.widths, kind="stable")[:5]]
-    texts = [tuple(word) for word in PANGRAMS.split()] + aside.texts.tolist()
-    texts = [text for text in texts if set(text) <= set(known.symbols)]
-
-    def features(word: np.ndarray, cols: int) -> list[torch.Tensor]:
-        ink = on_canvas([rescale(word, len(word), cols)], (len(word), cols + 8)).to(generator.device)
-        return [feature for critic in critics for feature in critic(ink)[1][:3]]
-
-    real = [features(aside.pixels(word), int(aside.widths[word])) for word in range(len(aside))]
-
-    @torch.no_grad()
-    def judge() -> tuple[float, float]:
-        style, distances = encode_words(generator, shown), []
-        for word, cols, own in zip(write_words(generator, style, aside.texts.tolist()), aside.widths.tolist(), real):
-            fake = features(word, cols)
-            shape = sum(losses.shape_distance(fake[n], own[n], torch.ones_like(own[n][:, 0, 0])) for n in (2, 5)) / 2
-            distances.append(float(shape + losses.texture_distance(fake, own) + abs(np.log(word.shape[1] / cols)) / 4))
-        truth = [[known.index[symbol] for symbol in text] for text in texts]
-        errors = error_rate(truth, read_words(critics[0], write_words(generator, style, texts))) if texts else 0.0
-        return float(np.mean(distances)), errors
-
-    return judge
+def _split(course: Course, known_glyphs: int, seed: int) -> tuple[Examples, Examples]:
+    """-> words to learn from, and words kept aside. Short ones, and those with a new glyph, go aside last."""
+    hands, glyphs = course.examples.hands, course.examples.glyphs
+    words = [word for hand in hands for word in hand.words]
+    if len(words) < FEWEST // 2:
+        raise InputError(f"Only {len(words)} words could be cut into their symbols: check the texts, or give more.")
+    words = [words[n] for n in np.random.default_rng(seed).permutation(len(words))]
+    words.sort(key=lambda word: (word.glyphs.max() >= known_glyphs, len(word.glyphs) < 3))
+    count = min(MOST_ASIDE, max(2, round(ASIDE * len(words))))
+    learn, aside = ([replace(hands[0], words=own)] for own in (words[count:], words[:count]))
+    return Examples(learn, glyphs, course.recipe), Examples(aside, glyphs, course.recipe, as_written=True)

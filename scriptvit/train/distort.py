@@ -4,8 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from scriptvit.train.critics import DISTORTIONS
-
+DISTORTIONS = 4
 SLANT, STRETCH, DARKNESS = 0.35, 0.2, 0.45
 
 
@@ -15,11 +14,11 @@ def random_distortion(words: int, device: torch.device) -> Tensor:
     return (2 * amounts - 1) * (chances < 0.6) * (torch.rand(words, 1, device=device) < 0.5)
 
 
-def reshape(ink: Tensor, distortion: Tensor, cols: int, fit: bool, shake: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def reshape(ink: Tensor, distortion: Tensor, cols: int, fit: bool, shake: Tensor) -> tuple[Tensor, Tensor]:
     """Slant and stretch ink (word, row, col) onto `cols` columns, cropped to the ink on the left.
 
     With `fit`, no word comes out wider than `cols`. Words for which `shake` (word,) is 1 also shrink and move up or
-    down. -> the ink, its width, and (word, 2) the offset and scale that take a column at mid height to its new place.
+    down. -> the ink and its width.
     """
     rows, columns = (torch.arange(n, device=ink.device) + 0.5 for n in ink.shape[1:])
     lean = SLANT * distortion[:, :1] * (len(rows) / 2 - rows)
@@ -35,7 +34,7 @@ def reshape(ink: Tensor, distortion: Tensor, cols: int, fit: bool, shake: Tensor
     down = (2 * rows / len(rows) - 1) * (1 + 0.3 * zoom) + 0.3 * zoom * (2 * lift - 1)
     grid = torch.stack([2 * across / len(columns) - 1, down[..., None].expand_as(across)], 3)
     moved = F.grid_sample(ink[:, None], grid, "bicubic", align_corners=False)[:, 0].clamp_(0, 1)
-    return moved, span * scale, torch.stack([left, scale], 1)
+    return moved, span * scale
 
 
 def change_pen(ink: Tensor, distortion: Tensor) -> Tensor:

@@ -1,13 +1,18 @@
 """A recipe: every setting of a training run, read from a TOML file."""
 
 import tomllib
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from scriptvit.errors import InputError
-from scriptvit.model.config import CONFIGS
+from scriptvit.model.config import CONFIGS, FlowConfig
 from scriptvit.storage.files import PathLike, read_text
+
+PHASES = ("recogniser", "letters", "encoder", "writer", "pen", "mending")
+FOR_FLOW = (*(f"{phase}_share" for phase in PHASES), "habits", "sketches", "reuse")
+FOR_PAPER = ("pretrained", "references", "betas", "generator_every")
 
 
 @dataclass(frozen=True)
@@ -15,45 +20,45 @@ class Recipe:
     """`docs/training.md` says what each setting does."""
 
     model: str = "small"
-    pretrained: str = ""
-    staged: bool = True
-    critic_channels: int = 16
-    name_writer: bool = False
     # The budget: the first of these that is not zero.
     steps: int = 0
     minutes: float = 0.0
     epochs: float = 0.0
-    critics_share: float = 0.25
-    encoder_share: float = 0.15
-    # Batches.
-    batch: int = 8
-    critic_batch: int = 32
-    references: int = 5
+    batch: int = 18
     augment: bool = True
-    echo: float = 0.3
-    unseen: float = 0.25
     source_weights: tuple[float, ...] = ()
-    # Optimisers.
-    rate: float = 4e-4
-    symbol_rate: float = 8e-3
-    critic_rate: float = 2e-3
-    encoder_rate: float = 7e-4
-    discriminator_pace: float = 2.0
+    critic_channels: int = 16
+    rate: float = 2.5e-3
+    ema: float = 0.995
+    mixed_precision: bool = True
+    # For small and compact. Each phase takes its share of the sum of these six.
+    recogniser_share: float = 0.09
+    letters_share: float = 0.33
+    encoder_share: float = 0.12
+    writer_share: float = 0.43
+    pen_share: float = 0.03
+    mending_share: float = 0.08
+    habits: float = 0.6
+    sketches: float = 0.1
+    extra_symbols: str = ""
+    reuse: float = 4.0
+    # For paper.
+    pretrained: str = ""
+    references: int = 5
     betas: tuple[float, ...] = (0.5, 0.99)
     generator_every: int = 1
-    ema: float = 0.998
-    mixed_precision: bool = True
-    # Weights of the staged generator's losses.
-    adversarial: float = 1.0
-    ctc: float = 0.5
-    writer: float = 0.15
-    texture: float = 6.0
-    shape: float = 10.0
-    pixels: float = 20.0
-    width: float = 3.0
-    lookup: float = 0.5
-    probe: float = 0.5
-    overshoot: float = 1.0
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those that its design uses."""
+        unused = FOR_PAPER if isinstance(CONFIGS[self.model], FlowConfig) else FOR_FLOW
+        return {name: value for name, value in asdict(self).items() if name not in unused}
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """Of the budget, for each phase of the flow generator that runs."""
+        shares = {name: getattr(self, f"{name}_share") for name in PHASES}
+        return {name: share / sum(shares.values()) for name, share in shares.items() if share}
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -66,13 +71,14 @@ class Recipe:
         rules = {
             f"model must be one of {', '.join(CONFIGS)}": self.model in CONFIGS,
             "one of steps, minutes and epochs must be above 0": self.steps or self.minutes or self.epochs,
-            "critics_share and encoder_share must sum to under 1": self.critics_share + self.encoder_share < 1,
-            "batch and critic_batch must be 2 or more": min(self.batch, self.critic_batch) >= 2,
+            "the share of some phase must be above 0": self.shares,
+            "batch must be 2 or more": self.batch >= 2,
+            "reuse must be 1 or more": self.reuse >= 1,
             "references, generator_every and critic_channels must be 1 or more": (
                 min(self.references, self.generator_every, self.critic_channels) >= 1
             ),
             "betas must be two numbers under 1": len(self.betas) == 2 and max(self.betas) < 1,
-            "ema, echo and unseen must be under 1": max(self.ema, self.echo, self.unseen) < 1,
+            "ema must be under 1, and habits and sketches at most 1": self.ema < 1 >= max(self.habits, self.sketches),
             "source_weights must be above 0": all(self.source_weights),
         }
         if broken := next((rule for rule, holds in rules.items() if not holds), None):

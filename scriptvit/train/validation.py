@@ -1,17 +1,13 @@
 """Writers kept out of training, and a quick score on them."""
 
-from itertools import groupby
-
 import numpy as np
-import torch
 
+from scriptvit.checkpoint import Generator
 from scriptvit.data.corpus import Corpus
-from scriptvit.intake import CANVAS_WIDTH
+from scriptvit.intake.word import HEIGHT, to_height
 from scriptvit.metrics.reading import error_rate
-from scriptvit.model.running import encode_words, write_words
-from scriptvit.model.style import on_canvas
-from scriptvit.train.critics import Critic
-from scriptvit.train.networks import Networks
+from scriptvit.model.recogniser import Critic, read_words
+from scriptvit.model.running import encode_references, write_words
 
 SHARE, MOST_WRITERS, FEWEST_TO_SPLIT = 0.05, 20, 4
 WRITERS_SCORED, WORDS_SCORED = 10, 8
@@ -31,18 +27,9 @@ def split_writers(corpus: Corpus, seed: int) -> tuple[Corpus, Corpus | None]:
     return (corpus.subset(~kept), corpus.subset(kept)) if kept.any() else (corpus, None)
 
 
-@torch.no_grad()
-def read_words(recogniser: Critic, words: list[np.ndarray]) -> list[list[int]]:
-    """The likeliest symbol numbers for each uint8 word."""
-    cols = -(-max(word.shape[1] for word in words) // 64) * 64 + 8
-    best = recogniser(on_canvas(words, (len(words[0]), cols)).to(recogniser.head.weight.device))[0].argmax(2)
-    return [[label - 1 for label, _ in groupby(path) if label] for path in best.tolist()]
-
-
-def validation_scores(networks: Networks, corpus: Corpus, writing: bool, rng: np.random.Generator) -> dict[str, float]:
+def validation_scores(generator: Generator, recogniser: Critic, corpus: Corpus, writing: bool) -> dict[str, float]:
     """The run's own recogniser's CER on real words and, once the generator is `writing`, on the same words by it."""
-    generator, recogniser = networks.average, networks.recogniser.frozen()
-    index = generator.alphabet.index
+    index, recogniser, rng = generator.alphabet.index, recogniser.frozen(), np.random.default_rng(0)
     truth, real, fake = [], [], []
     for words in list(corpus.groups(corpus.writers).values())[:WRITERS_SCORED]:
         words = rng.permutation(words)
@@ -51,7 +38,8 @@ def validation_scores(networks: Networks, corpus: Corpus, writing: bool, rng: np
         truth += [[index[symbol] for symbol in corpus.texts[word]] for word in scored]
         real += read_words(recogniser, [corpus.pixels(word) for word in scored])
         if writing:
-            style = encode_words(generator, [corpus.pixels(word)[:, :CANVAS_WIDTH] for word in words[:5]])
-            fake += read_words(recogniser, write_words(generator, style, corpus.texts[scored].tolist()))
+            style = encode_references(generator, [piece for word in words[:5] for piece in corpus.reference(word)])
+            written = write_words(generator, style, corpus.texts[scored].tolist())
+            fake += read_words(recogniser, [to_height(word.pixels, HEIGHT) for word in written])
     readings = {"cer_real": real, "cer_generated": fake}
-    return {name: round(error_rate(truth, read), 4) for name, read in readings.items() if read}
+    return {name: error_rate(truth, read) for name, read in readings.items() if read}

@@ -12,7 +12,7 @@ from scriptvit.intake import Word
 from scriptvit.intake.sources import REFERENCES
 from scriptvit.intake.word import rescale
 from scriptvit.model.protocol import HandwritingModel, ShowsMixing
-from scriptvit.model.running import encode_words
+from scriptvit.model.running import encode_references, widest_word
 from scriptvit.progress import Reporter
 from scriptvit.storage.files import PathLike
 from ssaa.audit import faithfulness, sanity
@@ -55,7 +55,7 @@ def run_audit(
             (writer, own), rng = groups[number], np.random.default_rng([seed, number, turn])
             shown = draw_references(model, corpus, own, rng, unlike=words[turn])
             case = _write(model, shown, words[turn])
-            found = _measure(case, shown, chosen, rng, randomise=turn == number % len(words))
+            found = _measure(case, chosen, rng, randomise=turn == number % len(words))
             found |= _planted(model, draw_references(model, corpus, own, rng), chosen, rng)
             for key, value in found.items():
                 measures[writer].setdefault(key, []).append(value)
@@ -71,10 +71,10 @@ def draw_references(
     chosen = sorted(page, key=lambda word: (corpus.texts[word] == unlike, 0 < len(corpus.texts[word]) < 3))
     words = []
     for number in chosen[:REFERENCES]:
-        source = corpus.pixels(number)
+        source = corpus.source(number)
         pixels = rescale(source, model.height, max(1, source.shape[1] * model.height // len(source)))
         words += Word(str(number), pixels, source, text=model.alphabet.join(corpus.texts[number])).split(
-            model.canvas[1]
+            widest_word(model)
         )
     return words
 
@@ -89,15 +89,13 @@ def _methods(model: HandwritingModel, methods: Sequence[str] | Mapping[str, Meth
 
 
 def _write(model: HandwritingModel, words: Sequence[Word], text: Symbols) -> Case:
-    return next(write_cases(model, encode_words(model, [word.pixels for word in words]), [text], Settings()))
+    return next(write_cases(model, encode_references(model, words), [text], Settings()))
 
 
-def _measure(
-    case: Case, words: list[Word], methods: Mapping[str, Method], rng: np.random.Generator, randomise: bool
-) -> dict:
+def _measure(case: Case, methods: Mapping[str, Method], rng: np.random.Generator, randomise: bool) -> dict:
     """One case's measures, by (method, test, ...). Weights are randomised for one of each writer's cases."""
     chance, maps = Chance.of(case, rng), {name: method(case) for name, method in methods.items()}
-    patches = Patches.of(words, case.style.shape[1:], case.model.patch, case.model.alphabet.named)
+    patches = Patches.of(case.style.words, case.style.shape[1:], case.model.patch, case.model.alphabet.named)
     went = Whereabouts.of(case.attention, case.symbols, patches)
     found: dict = {
         ("random", "curves"): chance.curves,
@@ -114,7 +112,7 @@ def _measure(
             scores = restore(method(other)) if restore else method(other)  # type: ignore[arg-type]
             found[name, *test] = rank_correlation(maps[name][case.inked], scores[case.inked])
 
-    for how, (ink, restore) in sanity.disturbed(case, [word.pixels.shape[1] for word in words], rng).items():
+    for how, (ink, restore) in sanity.disturbed(case, rng).items():
         compare(case.with_ink(ink), ("stability", how), restore)
     for layer, broken in sanity.randomised(case.model, int(rng.integers(2**31))) if randomise else ():
         compare(replace(case, model=broken).with_ink(case.style.ink), ("randomised", layer))

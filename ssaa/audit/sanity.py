@@ -43,12 +43,12 @@ def randomised(model: HandwritingModel, seed: int) -> Iterator[tuple[str, Handwr
         yield name, broken
 
 
-def disturbed(case: Case, widths: list[int], rng: np.random.Generator) -> dict[str, tuple[Tensor, Callable]]:
+def disturbed(case: Case, rng: np.random.Generator) -> dict[str, tuple[Tensor, Callable]]:
     """Harmless changes to the references: for each, the ink, and what brings its scores back in line."""
-    ink, order = case.style.ink, np.roll(np.arange(len(widths)), 1)
+    ink, order = case.style.ink, np.roll(np.arange(len(case.style.ink)), 1)
     noise = np.zeros(ink.shape, np.float32)
-    for slot, width in zip(noise, widths):
-        slot[: case.model.height, :width] = rng.normal(0, NOISE, (case.model.height, width))
+    for slot, word in zip(noise, case.style.words):
+        slot[: len(word.pixels), : word.pixels.shape[1]] = rng.normal(0, NOISE, word.pixels.shape)
     return {
         "shift": (F.pad(ink, (1, -1)), lambda scores: scores),
         "noise": ((ink + torch.from_numpy(noise).to(ink.device)).clamp(0, 1), lambda scores: scores),

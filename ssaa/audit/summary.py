@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from scriptvit.metrics.intervals import Estimate, bootstrap, ratio_of_sums
-from scriptvit.storage.files import PathLike
+from scriptvit.storage.files import PathLike, user_path
 from scriptvit.storage.results import ResultFormat
 from ssaa.audit import plots
 from ssaa.audit.faithfulness import FRACTIONS
@@ -79,7 +79,7 @@ class Audit:
                 return {key: revived(item) for key, item in value.items()}
             return [revived(item) for item in value] if isinstance(value, list) else value
 
-        stored = FORMAT.read(Path(folder).expanduser() / RECORD)
+        stored = FORMAT.read(user_path(folder) / RECORD)
         return cls(*(revived(stored[field.name]) for field in fields(cls)))
 
     def failures(self, method: str) -> list[str]:

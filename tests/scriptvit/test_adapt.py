@@ -19,7 +19,7 @@ def test_it_comes_nearer_and_learns_a_new_symbol(tmp_path):
 
 
 def test_a_collapse_writes_nothing(style, tmp_path, monkeypatch):
-    monkeypatch.setattr(adapt, "RECIPE", replace(adapt.RECIPE, rate=1.0))
+    monkeypatch.setattr(adapt, "RECIPE", replace(adapt.RECIPE, rate=0.3))
     outcome = adapt.adapt([style], tmp_path / "mine.pt", steps=5, device="cpu")
     assert "Nothing was gained" in str(outcome) and not list(tmp_path.iterdir())
 

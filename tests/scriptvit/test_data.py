@@ -69,3 +69,13 @@ def test_validation_takes_whole_writers(writers):
 def test_iam_as_downloaded(shared):
     corpus = load_corpus([shared / "data/iam/official-layout"])
     assert len(set(corpus.pages)) == 2 and len(corpus) > 50 and tuple("the") in corpus.texts.tolist()
+
+
+def test_rows_that_are_marked_as_held_out_are_not_trained_on(style, tmp_path):
+    splits = {"hold": "train", "scale": "Test", "chart": "val", "loach": ""}
+    rows = [f"{style / name}.png,{name},w,{split}" for name, split in splits.items()]
+    (tmp_path / "words.csv").write_text("\n".join(["image,text,writer,split", *rows]))
+    trained = load_corpus([tmp_path / "words.csv"], training=True)
+    assert ["".join(text) for text in trained.texts] == ["hold", "loach"] and len(trained.skipped) == 2
+    assert len(load_corpus([tmp_path / "words.csv"])) == 4
+    assert len(load_corpus([tmp_path / "words.csv"], training=True, rules=1)) == 4  # as a run from 0.2.0 began

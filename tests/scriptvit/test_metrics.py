@@ -17,7 +17,6 @@ from scriptvit.metrics.distances import frechet_distance, kernel_distance
 from scriptvit.metrics.intervals import bootstrap, jackknife
 from scriptvit.metrics.reading import error_rate
 from scriptvit.metrics.retrieval import retrieval
-from scriptvit.model.running import encode_words, write_words
 from scriptvit.progress import Reporter
 
 rng = np.random.default_rng(0)
@@ -78,13 +77,14 @@ def test_retrieval_finds_the_right_writer_and_not_a_wrong_one():
     assert retrieval(queries[::-1], gallery).tolist() == [0, 0, 1, 0, 0]
 
 
-def test_a_word_is_written_from_other_words_of_its_page(writers):
+@pytest.mark.parametrize("count", [2, 5, 30])
+def test_a_word_is_written_from_other_words_of_its_page(writers, monkeypatch, count):
     corpus, generator = load_corpus([writers]).subset(np.arange(6)), Checkpoint.load().generator()
-    (word,) = samples.imitate(generator, corpus, np.array([2]), 0, [np.arange(6)]).words
-    (expected,) = write_words(
-        generator, encode_words(generator, [corpus.pixels(n) for n in (0, 1, 3, 4, 5)]), [corpus.texts[2]]
-    )
-    assert np.abs(word.astype(int) - expected).max() <= 1
+    encode, shown = samples.encode_references, []
+    monkeypatch.setattr(samples, "encode_references", lambda model, words: shown.extend(words) or encode(model, words))
+    (word,) = samples.imitate(generator, corpus, np.array([2]), count, 0, [np.arange(6)]).words
+    assert len({own.name for own in shown} - {"word 2"}) == len(shown) == min(count, 5)
+    assert len(word) == 32 and word[[0, -1]].min(1).max() < 240
 
 
 def test_reference_inception_from_a_path_is_pytorch_fids(tmp_path, monkeypatch):

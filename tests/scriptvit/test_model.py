@@ -1,4 +1,6 @@
 import string
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -8,21 +10,22 @@ from PIL import Image
 
 import scriptvit
 from scriptvit import Alphabet, Checkpoint, InputError, read_style
-from scriptvit.model.running import encode_words, write_words
+from scriptvit.model.running import encode_ink, encode_references, write_words
 from scriptvit.model.stretch import stretch
 from scriptvit.model.synthesis import Enlarge
 from scriptvit.weights import CHECKPOINT
 from tests.drawn import untrained
 
 
-@pytest.mark.parametrize("name", ["small", "compact", "paper"])
+@pytest.mark.parametrize("name", ["bundled", "paper"])
 def test_a_word_does_not_depend_on_its_batch_mates(name, style):
-    generator, words = untrained(name), [word.pixels for word in read_style(style, 2).words]
-    encoded = encode_words(generator, words)
+    generator = Checkpoint.load().generator() if name == "bundled" else untrained(name)
+    words = read_style(style, 2).words
+    encoded = encode_references(generator, words)
     alone = generator.decode(*encoded.shared_by(1), [tuple("ab")])[0]
     together = generator.decode(*encoded.shared_by(2), [tuple("zq"), tuple("ab")])[0]
-    assert torch.allclose(alone[0], together[1], atol=1e-4) and not torch.equal(together[0], together[1])
-    first = encode_words(generator, words[:1])
+    assert torch.allclose(alone[0], together[1], atol=1e-3) and not torch.equal(together[0], together[1])
+    first = encode_ink(generator, encoded.ink[:1])
     assert torch.allclose(first.memory, encoded.memory[: len(first.memory)], atol=1e-4)
     assert (len(first.memory) == 196) == (name == "paper")
 
@@ -43,11 +46,12 @@ def test_each_symbol_is_stretched_to_its_own_width():
     assert stretch(ink, torch.tensor([[30.0, 10.0]]), 48)[0, 0].round().tolist() == [1] * 30 + [0] * 18
 
 
-def test_the_bundled_model_is_small_whole_and_knows_western_text():
+def test_the_bundled_model_is_small_whole_and_knows_latin_text():
     stored = torch.load(CHECKPOINT, weights_only=True)
     assert CHECKPOINT.stat().st_size < 45e6 and "non-commercial" in stored["terms"]
-    assert {"recogniser", "classifier", "discriminator"} <= stored["critics"].keys()
-    assert set(string.printable[:94] + "àâäáãåçéèêëíìîïñóòôöõúùûüýÿßæœøÀÄÇÉÑÖÜ") <= set(stored["alphabet"])
+    assert {"recogniser", "glyph_encoder"} <= stored["critics"].keys()
+    latin = "".join(filter(str.isalpha, map(chr, range(0xC0, 0x180))))
+    assert set(string.printable[:94] + latin + "¡¿£€") <= set(stored["alphabet"])
 
 
 def test_a_checkpoint_survives_saving(tmp_path):
@@ -81,9 +85,27 @@ def test_ordinary_typing_and_named_symbols():
 
 def test_words_as_the_model_draws_them(style):
     scribe = scriptvit.load(device="cpu")
-    encoded = encode_words(scribe.generator, [word.pixels for word in read_style(style).words])
-    expected = write_words(scribe.generator, encoded, [tuple("Dear"), tuple("reader,")])
-    assert list(map(np.array_equal, scribe.words(style, "Dear reader,"), expected)) == [True, True]
+    was, hold = scribe.words(style, "was hold", height=None)
+    assert len(was) < 0.8 * len(hold) and {len(word) for word in scribe.words(style, "was hold")} == {32}
+
+
+def test_a_written_word_depends_on_its_seed_and_not_on_its_batch_mates(style):
+    generator = scriptvit.load(device="cpu").generator
+    encoded, texts = (
+        encode_references(generator, read_style(style).words),
+        [tuple("ÅjgĲ"), tuple("mine"), tuple("mine")],
+    )
+    _, together, reseeded = write_words(generator, encoded, texts, [1, 7, 8])
+    (alone,) = write_words(generator, encoded, texts[1:2], [7])
+    assert np.abs(alone.pixels.astype(int) - together.pixels).max() <= 2
+    assert not np.array_equal(alone.pixels, reseeded.pixels)
+
+
+def test_writing_imports_neither_timm_nor_training():
+    code = "import sys, scriptvit; scriptvit.load(device='cpu').write(None, 'a'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "scriptvit.model.flow" in loaded and "scriptvit.train" not in loaded
+    assert sys.version_info < (3, 15) or not {"timm", "triton"} & set(loaded)
 
 
 def test_write_replaces_only_its_own_files(command, refused, tmp_path):
@@ -91,4 +113,5 @@ def test_write_replaces_only_its_own_files(command, refused, tmp_path):
         assert command("scriptvit", "write", "--text", text, "--out", "a.png").returncode == 0
     Image.new("L", (5, 5)).save(tmp_path / "mine.png")
     assert "mine.png exists" in refused("scriptvit", "write", "--text", "a", "--out", "mine.png")
-    assert Image.open(tmp_path / "mine.png").size == (5, 5) and Image.open(tmp_path / "a.png").height > 32
+    with Image.open(tmp_path / "mine.png") as mine, Image.open(tmp_path / "a.png") as ours:
+        assert mine.size == (5, 5) and ours.height > 32

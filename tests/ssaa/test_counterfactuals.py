@@ -23,7 +23,7 @@ def test_leaving_out_and_swapping_equal_explaining_other_files(explainer, result
 
 def test_a_silenced_head_equals_zeroed_weights(explainer, result, style):
     model = copy.deepcopy(explainer.model)
-    model.cross_attention[1].out_proj.weight[:, 64:96] = 0
+    model.cross_attention[1].out_proj.weight[:, 48:72] = 0
     outcome = result.what_if(heads=[(1, 2)])
     assert close(outcome.after, ssaa.Explainer(model).explain(style, "scholar").generated) and outcome.change > 1e-4
 

@@ -14,10 +14,11 @@ from tests.drawn import draw_word
 
 
 def test_the_public_arrays(result):
-    assert result.attention.shape == (3, 8, 7, 5, 4, 28) and np.allclose(result.attention.sum((3, 4, 5)), 1, atol=1e-5)
+    assert result.attention.shape == (3, 8, 7, 5, 8, 40) and np.allclose(result.attention.sum((3, 4, 5)), 1, atol=1e-5)
     assert np.allclose(result.scores, result.attention[-1].mean((0, 1)))
     assert not result.attention[..., ~result.case.inked].any()
-    assert all(word.dtype == np.uint8 and len(word) == 32 for word in [result.generated, *result.words])
+    assert all(word.dtype == np.uint8 and len(word) == 64 for word in result.words)
+    assert result.generated.dtype == np.uint8 and result.generated[[0, -1]].min(1).max() < 220  # it has no margin
     assert result.generated.min() < 150 and np.median(result.generated) > 230
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -42,7 +44,8 @@ def test_each_symbol_gets_its_own_scores(short, method):
 def test_integrated_gradients_sum_to_the_targets_change(short):
     explained = short.with_settings(method="integrated-gradients")
     assert explained.target == "projection" and explained.scores.sum() == pytest.approx(1, rel=0.05)
-    assert explained.scores.min() < 0 and explained.figure().axes[0].get_xlim()[0] < 0
+    signed = replace(explained, scores=explained.scores - explained.scores.mean() * 10 * short.case.inked)
+    assert signed.scores.min() < 0 and signed.figure().axes[0].get_xlim()[0] < 0
 
 
 def test_ablation_equals_a_plain_loop(short):

@@ -4,42 +4,24 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load_file
 
-import ssaa
 from scriptvit import read_style
-from scriptvit.model.running import encode_words
+from scriptvit.model.running import encode_references
 from ssaa.capture import average, by_word, capture
 from ssaa.ink import ink_mask
 from ssaa.maps import scale_each, upsample
 from ssaa.shapes import Shapes
 from ssaa.strokes import Stroke, find_strokes
-from training.convert_starter import convert_generator
 
 
 def hooks(model):
     return [hook for m in model.modules() for hook in (*m._forward_hooks, *m._forward_pre_hooks)]
 
 
-def test_the_starter_matches_the_prototype(shared, monkeypatch):
-    monkeypatch.syspath_prepend(shared / "spike")
-    monkeypatch.setattr("sys.dont_write_bytecode", True)
-    import explain as prototype
-
-    weights = str(shared / "spike/starter-small.safetensors")
-    result = ssaa.Explainer(convert_generator(load_file(weights))).explain(shared / "data/styles/iam-170", "scholar")
-    image, width, attention = prototype.explain(
-        prototype.load(weights, "small"), prototype.canvas(result.words), "scholar"
-    )
-    assert torch.allclose(result.case.drawn, image, atol=1e-4)
-    assert np.allclose(result.attention[-1], attention, atol=1e-4)
-    assert result.generated.shape[1] == round(float(width))
-
-
 def test_capturing_changes_no_pixel_and_leaves_no_hook(explainer, style):
     model = explainer.model
     given = (
-        *encode_words(model, [word.pixels for word in read_style(style).words]).shared_by(2),
+        *encode_references(model, read_style(style).words).shared_by(2),
         [tuple("abc"), tuple("def")],
     )
     with capture(model.cross_attention) as readings:

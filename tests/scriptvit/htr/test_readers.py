@@ -128,7 +128,7 @@ def test_init_grows_the_alphabet_and_unlabelled_lines_join(cipher, reader, tmp_p
 
 
 def test_it_stops_early(cipher, reader, tmp_path, monkeypatch):
-    monkeypatch.setattr(learning, "LOOK_EVERY", 1)
+    monkeypatch.setattr(learning.Learning, "validate_every", 1)
     path = htr.train(
         [cipher / "task"], tmp_path, htr.Plan("crnn", steps=200, patience=2, rate=1e-6), init=reader, quiet=True
     )

@@ -8,24 +8,24 @@ from torch import Tensor, nn
 
 from scriptvit.alphabet import Alphabet, Symbols
 from scriptvit.intake.word import HEIGHT
-from scriptvit.model.config import SYMBOL_WIDTH, Config
+from scriptvit.model.config import SYMBOL_WIDTH, PixelConfig
 from scriptvit.model.fusion import ContentEncoder, Fusion
-from scriptvit.model.style import StyleEncoder, as_bias, inked, kept_first, take, to_patches
+from scriptvit.model.style import StyleEncoder, as_bias, in_place, inked, kept_first, take, to_patches
 from scriptvit.model.synthesis import Synthesis
 
 
-class Generator(nn.Module):
-    """One class for every configuration. Images are encoded apart, and words are written apart."""
+class PixelGenerator(nn.Module):
+    """The `paper` configuration, and every checkpoint of version 1. Images and words are kept apart."""
 
     height = HEIGHT
 
-    def __init__(self, config: Config, alphabet: Alphabet) -> None:
+    def __init__(self, config: PixelConfig, alphabet: Alphabet) -> None:
         super().__init__()
         self.config, self.alphabet = config, alphabet
         self.canvas, self.patch = config.canvas, (config.patch, config.patch)
         self.style_encoder = StyleEncoder(config)
         self.content_encoder = ContentEncoder(len(alphabet), config.width)
-        self.fusion = Fusion(config)
+        self.fusion = Fusion(config.width, config.width, config.layers, config.heads, config.dropout)
         self.synthesis = Synthesis(config)
         self.advance = nn.Linear(config.width, 1)
         self.stretch_cue = nn.Parameter(torch.zeros(config.width))
@@ -45,11 +45,11 @@ class Generator(nn.Module):
     def encode(self, ink: Tensor) -> tuple[Tensor, Tensor]:
         """Ink (image, row, col) -> memory (image, patch, width), and which patches are in it (image, patch)."""
         keep, patches, places, bias = self._shown(ink)
-        return _in_place(self.style_encoder(patches, places, bias), places, keep), keep
+        return in_place(self.style_encoder(patches, places, bias), places, keep), keep
 
     def encode_biased(self, ink: Tensor, bias: Tensor) -> Tensor:
         keep, patches, places, _ = self._shown(ink)
-        return _in_place(self.style_encoder(patches, places, (bias + as_bias(keep)).gather(1, places)), places, keep)
+        return in_place(self.style_encoder(patches, places, (bias + as_bias(keep)).gather(1, places)), places, keep)
 
     def patch_attention(self, ink: Tensor) -> Tensor:
         """Ink (image, row, col) -> the ViT's attention (layer, image, patch, patch read), averaged over heads."""
@@ -72,7 +72,7 @@ class Generator(nn.Module):
         if memory.stride(0) == 0 and bias.stride(0) == 0:  # one style, expanded
             memory, bias = memory[:1], bias[:1]
         numbers = torch.tensor([[self.alphabet.index[symbol] for symbol in text] for text in texts], device=self.device)
-        fused, _ = self.fusion(self.content_encoder(numbers), memory, bias)
+        fused = self.fusion(self.content_encoder(numbers), memory, bias)
         widths = self.widths(fused)
         return self.draw(fused, widths), widths
 
@@ -84,8 +84,3 @@ class Generator(nn.Module):
     def draw(self, fused: Tensor, widths: Tensor) -> Tensor:
         """Synthesis is told how far each symbol will be stretched, so that the pen comes out round."""
         return self.synthesis(fused + (widths / SYMBOL_WIDTH).log()[..., None] * self.stretch_cue)
-
-
-def _in_place(tokens: Tensor, places: Tensor, keep: Tensor) -> Tensor:
-    """(image, token, width) -> (image, patch, width)"""
-    return tokens.new_zeros(*keep.shape, tokens.shape[2]).scatter(1, places[..., None].expand_as(tokens), tokens)

@@ -39,4 +39,6 @@ def draw(start: Start, result: ssaa.Explanation) -> None:
     pictures = outcome.pictures()
     for column, (name, pixels) in zip(st.columns(len(pictures)), pictures.items()):
         caption = "Difference: orange is ink gained, blue is ink lost" if name == "Difference" else name
-        column.image(pixels, plain(caption), width=min(280, 70 * pixels.shape[1] // len(pixels) + 1), output_format="PNG")
+        column.image(
+            pixels, plain(caption), width=min(280, 70 * pixels.shape[1] // len(pixels) + 1), output_format="PNG"
+        )
